@@ -1,0 +1,34 @@
+"""Skycover: aerial base stations that learn where to fly to cover moving ground users."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `--help` does not wait for Numba and Mesa.
+_EXPORTS = {
+    "load": "abm.loading",
+    "simulate": "abm.api",
+    "read_result": "abm.api",
+    "Result": "abm.api",
+    "CoverageModel": "abm.model",
+    "Scenario": "abm.scenario",
+    "Settings": "abm.scenario",
+    "InputError": "abm.scenario",
+    "Learner": "abm.learning",
+    "Observation": "abm.learning",
+    "Mobility": "abm.world",
+    "Placement": "abm.world",
+    "Radio": "abm.world",
+}
+__all__ = list(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module 'abm' has no attribute {name!r}")
+    return getattr(import_module(_EXPORTS[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The optimum, convergence, statistics and measures of a run."""

@@ -1,0 +1,143 @@
+"""`simulate` and `read_result`: they join the model, the probes, the recorder and the report."""
+
+import heapq
+import itertools
+import signal
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from time import perf_counter
+from typing import TYPE_CHECKING, Final
+
+from tqdm import tqdm
+
+from abm.loading import load
+from abm.model import CoverageModel
+from abm.results.folder import new_folder, write_json
+from abm.results.probes import PolicyProbe, Probe, UsersProbe
+from abm.results.reader import RunFiles
+from abm.results.recorder import Recorder
+from abm.scenario.reading import Source
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# They finish in this order, so each may use the figures of those before it.
+PROBES: Final[list[type[Probe]]] = [
+    UsersProbe,
+    PolicyProbe,
+]
+# Steps run in blocks, between which Ctrl-C and the progress bar get their turn.
+BLOCK_S: Final = 0.1
+BLOCK_ROWS: Final = 1 << 17
+
+
+class Result(RunFiles):
+    """A run's summary, its tables as DataFrames, and its figures."""
+
+    def figures(self) -> dict[str, "Figure"]:
+        """Return the report's matplotlib figures, by name."""
+        from abm.report.run_page import figures
+
+        return {name: plate.figure for name, plate in figures(self).items()}
+
+    def write_report(self, folder: str | Path | None = None) -> Path:
+        """Write report.html and figures/ to a folder: by default, the run's own."""
+        from abm.report.run_page import write_report
+
+        return write_report(self, Path(folder or self.folder or new_folder(None, "report")))
+
+    def _repr_html_(self) -> str:
+        from abm.report.run_page import notebook_html
+
+        return notebook_html(self)
+
+
+def read_result(folder: str | Path) -> Result:
+    """Open the folder of a run, finished or not."""
+    return Result(Path(folder))
+
+
+def simulate(
+    scenario: Source,
+    out: str | Path | None = None,
+    *,
+    progress: bool = False,
+    full: bool = True,
+    probes: Sequence[type[Probe]] = (),
+) -> Result:
+    """Run a scenario. Its files go to the new folder `out`, or else stay in memory.
+
+    With `full` off, thinned curves stand in for the per-step tables. Ctrl-C closes the files,
+    marks them unfinished, and is then raised as usual.
+    """
+    model = CoverageModel(load(scenario))
+    if out is not None:
+        folder = new_folder(out)
+        _record(model, folder, progress, full, probes)
+        return Result(folder)
+    with tempfile.TemporaryDirectory(prefix="skycover-") as scratch:
+        _record(model, Path(scratch), progress, full, probes)
+        return Result.in_memory(Path(scratch))
+
+
+def _record(
+    model: CoverageModel, folder: Path, progress: bool, full: bool, extra: Sequence[type[Probe]]
+) -> None:
+    total = model.settings.time.total_steps
+    bar = tqdm(total=total, unit="step", delay=1, leave=False, disable=None if progress else True)
+    with bar, _holding_ctrl_c() as interrupted:
+        recorder = Recorder(model, folder, full)
+        probes = [kind(model, folder) for kind in (*PROBES, *extra)]
+        try:
+            block, most = 1, BLOCK_ROWS // len(model.stations)
+            for step, probe in _looks(probes, total):
+                while model.steps_done <= step and not interrupted.is_set():
+                    started_s = perf_counter()
+                    rows = model.advance(min(block, step + 1 - model.steps_done))
+                    fits = int(len(rows) * BLOCK_S / (perf_counter() - started_s + 1e-9))
+                    block = max(1, min(fits, 8 * block, most))
+                    recorder.add(rows)
+                    bar.update(len(rows))
+                if interrupted.is_set():
+                    break
+                if probe:
+                    probe.look()
+        finally:
+            recorder.close()
+        summary = recorder.summary()
+        summary["finished"] &= not interrupted.is_set()
+        for probe in probes:
+            probe.finish(summary)
+        write_json(folder / "summary.json", summary)
+
+
+def _looks(probes: list[Probe], total: int) -> Iterator[tuple[int, Probe | None]]:
+    """Yield each probe with each step after which it looks, in order, and then the last step."""
+    each = (zip(probe.steps(), itertools.repeat(probe)) for probe in probes)
+    yield from heapq.merge(*each, key=lambda look: look[0])
+    yield total - 1, None
+
+
+@contextmanager
+def _holding_ctrl_c() -> Iterator[threading.Event]:
+    """Hold the first Ctrl-C back until the block ends, so that no file is cut off mid-row."""
+    interrupted = threading.Event()
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield interrupted
+        return
+
+    def hold(*_: object) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    signal.signal(signal.SIGINT, hold)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if interrupted.is_set():
+        raise KeyboardInterrupt

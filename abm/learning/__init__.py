@@ -1,0 +1,7 @@
+"""Observation in, action out. Importing a module enters its kinds in the registry."""
+
+from abm.learning import baselines, tabular
+from abm.learning.base import Briefing, Learner
+from abm.learning.observation import Observation
+
+__all__ = ["Briefing", "Learner", "Observation", "baselines", "tabular"]

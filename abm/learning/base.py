@@ -1,0 +1,87 @@
+"""What every kind of learner provides, and what it is told before the run."""
+
+import random
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from abm.kernels import Floats, Ints, new_key
+from abm.learning.observation import Observation
+from abm.scenario import Kind
+from abm.scenario.schema import Time
+
+Policy: TypeAlias = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """The map and the timetable. It says nothing of where the users are."""
+
+    stations: int
+    users: int
+    size_m: tuple[float, float]
+    sites_m: Floats
+    spacing_m: tuple[float, float]
+    neighbours: Ints
+    """For each site, the next one to the east, west, north and south; -1 off the lattice."""
+    reach_m: tuple[float, float]
+    """The semi-axes of a lone station's footprint."""
+    overlap: str
+    """Whether a user under two footprints is "served" or "unserved", or it "depends"."""
+    speed_m_s: float | None
+    """None where stations move at once."""
+    decide_every_s: float
+    broadcast_every_s: float
+    time: Time
+    frozen: bool
+    """Whether to act on a saved policy without exploring. `learn` is then never called."""
+
+
+class Learner(Kind):
+    """One station's mind. The station calls `choose`, goes there, and then calls `learn`."""
+
+    family = "learner"
+    # Whether `Observation.alone` is measured, which costs a pass over the users.
+    measures_alone = False
+    # Whether `listen` is called.
+    listens: ClassVar[bool] = False
+    # What `site_values` holds, for a figure's scale.
+    values_label = "Learnt value"
+
+    def __init__(
+        self, settings: Any, station: int, briefing: Briefing, rng: np.random.Generator
+    ) -> None:
+        self.settings, self.station, self.briefing = settings, station, briefing
+        self.sites_m = briefing.sites_m
+        # For single draws, `random` is ten times as fast as `rng`.
+        self.rng, self.random = rng, random.Random(new_key(rng))
+        self.epsilon: float | None = None
+        # How many lessons it has had, and how many of them changed a greedy choice.
+        self.updates = self.policy_changes = 0
+        self.setup()
+
+    def begin_episode(self, episode: int) -> None:
+        """Prepare for a fresh start. What was learnt stays."""
+
+    def choose(self, seen: Observation) -> int | None:
+        """Return the site to go to, or None to hold the position."""
+        raise NotImplementedError
+
+    def learn(self, seen: Observation) -> None:
+        """Learn from what the last choice led to."""
+
+    def listen(self, seen: Observation) -> None:
+        """Take in what was heard at a broadcast time, in flight too."""
+
+    def site_values(self) -> Floats | None:
+        """Return what it thinks of each site, to be drawn; NaN where it has no opinion."""
+        return None
+
+    def policy(self) -> Policy:
+        """Return what it has learnt, as arrays of numbers or text."""
+        return {}
+
+    def restore(self, policy: Policy) -> None:
+        """Start from what `policy` returned. Raise InputError where it does not fit."""

@@ -1,0 +1,37 @@
+"""The reward that a station makes of what it observes."""
+
+from operator import attrgetter
+from typing import Annotated, Final, Literal
+
+from pydantic import Field
+
+from abm.learning.observation import Observation
+from abm.scenario import Settings
+
+SIGNALS: Final = {"global": "covered", "local": "served", "difference": "alone"}
+
+
+class RewardSettings(Settings):
+    reward: Literal["global", "local", "difference"] = "global"
+    """All users covered as heard, those it serves, or those that it alone covers."""
+    centre_reward: bool = True
+    """Subtract the reward's running mean, so that a poor outcome is a penalty."""
+    centre_rate: Annotated[float, Field(gt=0, le=1)] = 0.01
+    """The weight of the newest reward in that mean."""
+
+
+class Reward:
+    def __init__(self, settings: RewardSettings) -> None:
+        self._signal = attrgetter(SIGNALS[settings.reward])
+        self._rate = settings.centre_rate if settings.centre_reward else 0.0
+        self.mean, self.samples = 0.0, 0
+
+    def of(self, seen: Observation) -> float:
+        reward = self._signal(seen) - self.mean
+        if self._rate:
+            # A plain mean at first: one that crept up from zero would flatter early actions.
+            self.samples += 1
+            self.mean += max(self._rate, 1 / self.samples) * reward
+            if self.samples == 1:
+                return 0.0
+        return reward

@@ -1,0 +1,141 @@
+"""The link between stations: a networkx graph that carries, delays and loses broadcasts."""
+
+from collections import defaultdict
+from functools import partial
+from typing import Final
+
+import networkx as nx
+import numpy as np
+
+from abm.clock import DELIVER, Clock
+from abm.kernels import Floats, kernel, new_key, random_share
+from abm.learning import observation as heard
+from abm.scenario import Scenario
+from abm.world.fleet import SERVED, SITE, UP, X_M, Y_M
+
+GRAPHS: Final = {
+    "complete": nx.complete_graph,
+    "ring": nx.cycle_graph,
+    "line": nx.path_graph,
+    "star": lambda count: nx.star_graph(count - 1),
+    "empty": nx.empty_graph,
+}
+# A message holds the sender's position, count and site, and then these two times, in steps.
+SENT, RECEIVED = 4, 5
+
+
+@kernel
+def _deliver(
+    inboxes: Floats,
+    sent: Floats,
+    status: Floats,
+    before: Floats,
+    losses: Floats,
+    everyone: bool,
+    sent_at: int,
+    now: int,
+    key: int,
+) -> None:
+    """Deliver the rows of `sent`: everyone's, or those that changed since they were last sent."""
+    stations = len(sent)
+    for sender in range(stations):
+        speaks = everyone
+        for column in range(SENT):
+            speaks |= before[sender, column] != sent[sender, column]
+            before[sender, column] = sent[sender, column]
+        if not (speaks and sent[sender, UP]):
+            continue
+        for receiver in range(stations):
+            loss = losses[sender, receiver]
+            if loss >= 1 or not status[receiver, UP]:
+                continue
+            if loss > 0 and random_share(key, sender * stations + receiver) < loss:
+                continue
+            for column in range(SENT):
+                inboxes[sender, receiver, column] = sent[sender, column]
+            inboxes[sender, receiver, SENT], inboxes[sender, receiver, RECEIVED] = sent_at, now
+
+
+@kernel
+def _recall(
+    known: Floats, inboxes: Floats, status: Floats, me: int, now: int, keep: float, step_s: float
+) -> int:
+    """Fill `known` with a station's own row and those it has not forgotten. Return their total."""
+    total = 0.0
+    for sender in range(len(known)):
+        x_m, y_m, served, site, age = np.nan, np.nan, 0.0, -1.0, np.inf
+        if sender == me:
+            x_m, y_m, served, site = (
+                status[me, X_M],
+                status[me, Y_M],
+                status[me, SERVED],
+                status[me, SITE],
+            )
+            age = 0.0
+        elif now - inboxes[sender, me, RECEIVED] <= keep:
+            x_m, y_m = inboxes[sender, me, X_M], inboxes[sender, me, Y_M]
+            served, site = inboxes[sender, me, SERVED], inboxes[sender, me, SITE]
+            age = now - inboxes[sender, me, SENT]
+        known[sender, heard.X_M], known[sender, heard.Y_M] = x_m, y_m
+        known[sender, heard.SERVED], known[sender, heard.SITE] = served, site
+        known[sender, heard.AGE_S] = age * step_s
+        total += served
+    return int(total)
+
+
+class Link:
+    """A broadcast reaches the sender's neighbours in `graph`; nobody relays it.
+
+    An edge's `delay_s` and `loss` attributes replace the scenario's. After changing the graph,
+    call `rewire`.
+    """
+
+    def __init__(self, scenario: Scenario, status: Floats, rng: np.random.Generator) -> None:
+        self._settings, self._time, self._status = scenario.link, scenario.time, status
+        self._step_s, self._shape = scenario.time.step_s, (len(status), heard.HEARD_COLUMNS)
+        self._keep_steps = scenario.forget_after_s / self._step_s + 1e-9
+        self._key = new_key(rng)
+        self._inboxes = np.empty((len(status), len(status), RECEIVED + 1))
+        self.graph: nx.Graph = GRAPHS[self._settings.graph](len(status))
+        self.rewire()
+
+    def rewire(self) -> None:
+        """Read the graph into a matrix of losses for each delay, so no broadcast walks it."""
+        count, given = len(self._status), self._settings
+        by_delay: dict[int, Floats] = defaultdict(lambda: np.ones((count, count)))
+        for sender, edges in self.graph.adjacency():
+            for receiver, edge in edges.items():
+                delay = self._time.step_at(edge.get("delay_s", given.delay_s))
+                by_delay[delay][sender, receiver] = edge.get("loss", given.loss)
+        self._channels = [
+            (delay, losses, np.full((count, SENT), np.nan))
+            for delay, losses in by_delay.items()
+            if delay < self._time.steps
+        ]
+
+    def begin_episode(self, clock: Clock) -> None:
+        self._clock = clock
+        self._inboxes[:] = -np.inf
+
+    def broadcast(self, step: int, everyone: bool) -> None:
+        """Send every station's position and count, or those of the stations where they changed."""
+        status = self._status
+        for delay, losses, before in self._channels:
+            self._key += 1  # each broadcast draws its losses from a stream of its own
+            sent = status.copy("F") if delay else status
+            message = self._inboxes, sent, status, before, losses, everyone, step, step + delay
+            if delay:
+                arrive = partial(_arrive, (*message, self._key))
+                self._clock.at(step + delay, DELIVER).callbacks.append(arrive)
+            else:
+                _deliver(*message, self._key)
+
+    def recall(self, station: int, step: int) -> tuple[int, Floats]:
+        """Return the total coverage as a station knows it, and its row for each station."""
+        known = np.empty(self._shape)
+        keep, step_s = self._keep_steps, self._step_s
+        return _recall(known, self._inboxes, self._status, station, step, keep, step_s), known
+
+
+def _arrive(message: tuple, _: object) -> None:
+    _deliver(*message)

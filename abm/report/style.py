@@ -1,0 +1,60 @@
+"""The look that all figures share."""
+
+from typing import Any, Final
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Grey means unserved.
+COLOURS: Final = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#56B4E9",
+    "#D55E00",
+    "#785EF0",
+    "#8C6D31",
+)
+INK: Final = "#1A1A1A"
+UNSERVED: Final = "#A6A6A6"
+WIDTH_IN: Final = 7.0  # both columns of a two-column paper
+
+STYLE: Final[dict[Any, Any]] = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "lines.linewidth": 1.2,
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "savefig.dpi": 200,
+    "text.parse_math": False,  # a user's "$" stays text
+}
+
+
+def styled() -> Any:
+    """Return the context in which to make and to save figures."""
+    return mpl.rc_context(STYLE)
+
+
+def new_figure(height_in: float) -> Figure:
+    return Figure(figsize=(WIDTH_IN, height_in), layout="constrained")
+
+
+def colour(station: int) -> str:
+    return COLOURS[station % len(COLOURS)] if station >= 0 else UNSERVED
+
+
+def length_unit(size_m: Any) -> tuple[float, str]:
+    """Return the metres in the unit that suits a size, and the unit's name."""
+    return (1000.0, "km") if np.max(size_m) >= 5000 else (1.0, "m")
+
+
+def time_unit(span_s: float) -> tuple[float, str]:
+    """Return the seconds in the unit that suits a span, and the unit's name."""
+    units = ((86_400.0, "days"), (3_600.0, "h"), (60.0, "min"))
+    return next((unit for unit in units if span_s >= 4 * unit[0]), (1.0, "s"))

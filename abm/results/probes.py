@@ -1,0 +1,84 @@
+"""Probes: what is looked at only at some steps of a run."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from abm.model import CoverageModel
+from abm.results.table import Table
+
+
+class Probe:
+    """Looks at the model after chosen steps. It changes nothing there, and draws on no stream."""
+
+    def __init__(self, model: CoverageModel, folder: Path) -> None:
+        self.model, self.folder, self.time = model, folder, model.settings.time
+
+    def steps(self) -> Iterable[int]:
+        """Return the steps to look after, in order, counted from 0 over the whole run."""
+        return ()
+
+    def look(self) -> None:
+        """Take one sample."""
+
+    def finish(self, summary: dict[str, Any]) -> None:
+        """Close its files and add its figures to the summary, after however few looks."""
+
+
+def spread(first: int, stop: int, count: int) -> list[int]:
+    """Return the middle steps of `count` equal parts of a range, or all of a shorter range."""
+    count = min(count, stop - first)
+    return [first + (2 * part + 1) * (stop - first) // (2 * count) for part in range(count)]
+
+
+class UsersProbe(Probe):
+    """Writes users.parquet. An absent user has no row."""
+
+    def __init__(self, model: CoverageModel, folder: Path) -> None:
+        super().__init__(model, folder)
+        self._table = Table(folder / "users.parquet")
+
+    def steps(self) -> Iterable[int]:
+        every, time = self.model.settings.output.users_every_steps, self.time
+        for start in range(0, time.total_steps, time.steps) if every else ():
+            yield from range(start, start + time.steps, every or 1)
+
+    def look(self) -> None:
+        model, world = self.model, self.model.world
+        present = np.flatnonzero(~np.isnan(world.users_m[:, 0]))
+        self._table.append(
+            episode=np.int32(model.episode),
+            step=np.int64(model.episode_step),
+            user=present.astype(np.int32),
+            x_m=world.users_m[present, 0],
+            y_m=world.users_m[present, 1],
+            station=world.server[present].astype(np.int32),
+            **world.area.degrees(*world.users_m[present].T),
+        )
+
+    def finish(self, summary: dict[str, Any]) -> None:
+        self._table.close()
+
+
+class PolicyProbe(Probe):
+    """Counts the lessons of the final span that changed a greedy choice."""
+
+    _before = (0, 0)
+
+    def steps(self) -> Iterable[int]:
+        return [self.time.final_from - 1] if self.time.final_from else []
+
+    def _counts(self) -> tuple[int, int]:
+        learners = [station.learner for station in self.model.stations]
+        return sum(each.updates for each in learners), sum(each.policy_changes for each in learners)
+
+    def look(self) -> None:
+        self._before = self._counts()
+
+    def finish(self, summary: dict[str, Any]) -> None:
+        updates, changes = np.subtract(self._counts(), self._before).tolist()
+        summary["policy_change_rate"] = (
+            changes / updates if updates and summary["finished"] else None
+        )

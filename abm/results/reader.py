@@ -1,0 +1,118 @@
+"""A run's files, read back."""
+
+import io
+import json
+import tomllib
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from abm.results.folder import new_folder
+from abm.results.recorder import FORMAT
+from abm.scenario import InputError
+
+
+class RunFiles:
+    """Each file is read on first use. A table that the run did not write is None."""
+
+    def __init__(self, folder: Path | None, contents: dict[str, bytes] | None = None) -> None:
+        self.folder, self._contents = folder, contents or {}
+        try:
+            self.summary: dict[str, Any] = json.loads(self._bytes("summary.json"))
+            later = self.summary["format"] > FORMAT
+        except (ValueError, LookupError, TypeError):
+            problem = "has no readable summary.json; give the folder of one run"
+            raise InputError(problem, source=folder) from None
+        if later:
+            raise InputError("was written by a later version; upgrade Skycover", source=folder)
+
+    @classmethod
+    def in_memory(cls, folder: Path) -> Self:
+        """Read a folder whole, so that it can be deleted."""
+        paths = [path for path in folder.rglob("*") if path.is_file()]
+        return cls(None, {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths})
+
+    def save(self, out: str | Path) -> Path:
+        """Write the files to a new folder."""
+        contents = (self.in_memory(self.folder) if self.folder else self)._contents
+        folder = new_folder(out)
+        for name in sorted(contents, key=lambda name: name == "summary.json"):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(contents[name])
+        return folder
+
+    def _open(self, name: str) -> IO[bytes] | Path | None:
+        if self.folder:
+            return self.folder / name if (self.folder / name).is_file() else None
+        return io.BytesIO(self._contents[name]) if name in self._contents else None
+
+    def _bytes(self, name: str) -> bytes:
+        file = self._open(name)
+        return file.read_bytes() if isinstance(file, Path) else file.read() if file else b""
+
+    def table(self, name: str) -> pd.DataFrame | None:
+        """Return the table `name`.parquet."""
+        file = self._open(f"{name}.parquet")
+        return pd.read_parquet(file) if file else None
+
+    def batches(self, name: str) -> Iterator[pd.DataFrame]:
+        """Yield a long table piece by piece."""
+        if file := self._open(f"{name}.parquet"):
+            with pq.ParquetFile(file) as table:
+                for group in range(table.num_row_groups):
+                    yield table.read_row_group(group).to_pandas()
+
+    def arrays(self, name: str) -> dict[str, NDArray[Any]]:
+        """Return the arrays in `name`.npz."""
+        if not (file := self._open(f"{name}.npz")):
+            return {}
+        with np.load(file, allow_pickle=False) as archive:
+            return dict(archive)
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """The scenario's tables, with every default filled in."""
+        return tomllib.loads(self.scenario_toml)
+
+    @cached_property
+    def scenario_toml(self) -> str:
+        return self._bytes("scenario.toml").decode()
+
+    @cached_property
+    def steps(self) -> pd.DataFrame | None:
+        return self.table("steps")
+
+    @cached_property
+    def stations(self) -> pd.DataFrame | None:
+        return self.table("stations")
+
+    @cached_property
+    def users(self) -> pd.DataFrame | None:
+        return self.table("users")
+
+    @cached_property
+    def optimum(self) -> pd.DataFrame | None:
+        return self.table("optimum")
+
+    @cached_property
+    def episodes(self) -> pd.DataFrame | None:
+        file = self._open("episodes.csv")
+        return pd.read_csv(file, float_precision="round_trip") if file else None
+
+    @cached_property
+    def curves(self) -> pd.DataFrame | None:
+        """Each station's mean count in up to 1,000 spans, by each span's middle step."""
+        if (table := self.table("curves")) is None:
+            return None
+        table["run_step"] += (table["steps"] - 1) / 2
+        return table.pivot(index="run_step", columns="station", values="served")
+
+    @cached_property
+    def policy(self) -> dict[str, NDArray[Any]]:
+        return self.arrays("policy")

@@ -1,0 +1,152 @@
+"""Writes a run's rows to disk as they come, and its summary at the end."""
+
+from pathlib import Path
+from typing import Any, Final
+
+import numpy as np
+
+from abm import __version__
+from abm.kernels import Floats, kernel
+from abm.learning.policy import save_policy
+from abm.model import CoverageModel
+from abm.results.folder import whole_file, write_json
+from abm.results.table import Table
+from abm.scenario import files
+
+FORMAT: Final = 1
+CURVE_POINTS: Final = 1_000
+MAP_USERS: Final = 20_000
+
+
+@kernel
+def _add_up(
+    rows: Floats, first: int, steps: int, width: int, before_m: Floats, curves: Floats
+) -> tuple[Floats, float]:
+    """Add rows to the curves' bins. Return each step's coverage, and the distance flown."""
+    covered, flown_m = np.zeros(len(rows)), 0.0
+    for i in range(len(rows)):
+        starts, curve = (first + i) % steps == 0, curves[(first + i) // width]
+        for station in range(rows.shape[2]):
+            x_m, y_m, served = rows[i, 0, station], rows[i, 1, station], rows[i, 2, station]
+            if not starts:
+                flown_m += np.sqrt(
+                    (x_m - before_m[0, station]) ** 2 + (y_m - before_m[1, station]) ** 2
+                )
+            before_m[0, station], before_m[1, station] = x_m, y_m
+            curve[station] += served
+            covered[i] += served
+    return covered, flown_m
+
+
+class Recorder:
+    """With `full` off, the per-step tables are left out and only their thinned curves are kept."""
+
+    def __init__(self, model: CoverageModel, folder: Path, full: bool) -> None:
+        self._model, self._folder, self._full = model, folder, full
+        self._time = time = model.settings.time
+        self._steps = Table(folder / "steps.parquet")
+        self._stations = Table(folder / "stations.parquet")
+        self._width = -(-time.total_steps // CURVE_POINTS)
+        self._curves = np.zeros((-(-time.total_steps // self._width), len(model.stations)))
+        self._by_episode = np.zeros(time.episodes)
+        self._before_m = np.zeros((2, len(model.stations)))
+        self._done, self._final, self._flown_m = 0, 0.0, 0.0
+        self._shown = np.arange(model.settings.user_count)[:: -(-len(model.users) // MAP_USERS)]
+        self._first_users_m = model.world.users_m[self._shown]
+        write_json(folder / "summary.json", self.summary())
+        files.save(model.settings, folder)
+
+    def add(self, rows: Floats) -> None:
+        """Take what `CoverageModel.advance` returned."""
+        time, first = self._time, self._done
+        covered, flown_m = _add_up(
+            rows.transpose(0, 2, 1), first, time.steps, self._width, self._before_m, self._curves
+        )
+        episode, step = np.divmod(np.arange(first, first + len(rows)), time.steps)
+        self._by_episode[episode[0] : episode[-1] + 1] += np.bincount(episode - episode[0], covered)
+        self._final += covered[max(0, time.final_from - first) :].sum()
+        self._flown_m += flown_m
+        self._done += len(rows)
+        if not self._full:
+            return
+        episode = episode.astype(np.int32)
+        self._steps.append(
+            episode=episode, step=step, time_s=step * time.step_s, covered=covered.astype(np.int32)
+        )
+        self._stations.append(
+            episode=episode[:, None],
+            step=step[:, None],
+            station=np.arange(rows.shape[1], dtype=np.int32),
+            x_m=rows[:, :, 0],
+            y_m=rows[:, :, 1],
+            served=rows[:, :, 2].astype(np.int32),
+            **self._model.world.area.degrees(rows[:, :, 0], rows[:, :, 1]),
+        )
+
+    def summary(self) -> dict[str, Any]:
+        settings, time, done = self._model.settings, self._time, self._done
+        finished = done == time.total_steps
+        return {
+            "format": FORMAT,
+            "version": __version__,
+            "finished": finished,
+            "seed": settings.seed,
+            "users": settings.user_count,
+            "stations": settings.stations.count,
+            "sites": len(self._model.world.sites),
+            "steps_done": done,
+            "mean_covered": float(self._by_episode.sum() / done) if done else None,
+            "final_covered": float(self._final / (done - time.final_from)) if finished else None,
+            "optimum_covered": None,
+            "optimum_bound": None,
+            "distance_flown_m": self._flown_m,
+        }
+
+    def close(self) -> None:
+        """Write everything but the summary, which says that the rest is whole and so comes last."""
+        self._steps.close()
+        self._stations.close()
+        if self._done:
+            self._write_episodes()
+            self._write_curves()
+        self._write_map()
+        with whole_file(self._folder / "policy.npz") as file:
+            save_policy([station.learner for station in self._model.stations], file)
+
+    def _write_episodes(self) -> None:
+        steps = self._time.steps
+        with whole_file(self._folder / "episodes.csv") as file:
+            file.write(b"episode,mean_covered\n")
+            for episode, start in enumerate(range(0, self._done, steps)):
+                mean = self._by_episode[episode] / min(steps, self._done - start)
+                file.write(f"{episode},{mean}\n".encode())
+
+    def _write_curves(self) -> None:
+        first = np.arange(0, self._done, self._width)[:, None]
+        steps = np.minimum(self._width, self._done - first)
+        curves = Table(self._folder / "curves.parquet")
+        curves.append(
+            run_step=first,
+            steps=steps,
+            station=np.arange(self._curves.shape[1], dtype=np.int32),
+            served=self._curves[: len(first)] / steps,
+        )
+        curves.close()
+
+    def _write_map(self) -> None:
+        world, learners = self._model.world, [each.learner for each in self._model.stations]
+        arrays: dict[str, Any] = {
+            "sites_m": world.sites.positions_m,
+            "reach_m": world.radio.reach_m,
+            "stations_m": world.fleet.positions_m,
+        }
+        if self._full:
+            arrays["first_users_m"] = self._first_users_m
+            arrays["users_m"] = world.users_m[self._shown]
+            arrays["server"] = world.server[self._shown]
+            values = [learner.site_values() for learner in learners]
+            if all(each is not None for each in values):
+                arrays["site_values"] = np.array(values, np.float32)
+                arrays["values_label"] = learners[0].values_label
+        with whole_file(self._folder / "map.npz") as file:
+            np.savez(file, **arrays)

@@ -1,0 +1,41 @@
+"""Run one scenario, and write its results and its report."""
+
+import argparse
+from pathlib import Path
+
+from abm import cli
+
+
+def main() -> None:
+    parser = cli.Parser("python -m abm.run", __doc__)
+    parser.add_output_options()
+    parser.add_policy_options()
+    args = parser.parse_args()
+    with cli.one_line_errors():
+        _run(args)
+
+
+def _run(args: argparse.Namespace) -> None:
+    from abm.loading import load
+    from abm.results.folder import free_folder
+
+    scenario = load(args.scenario, cli.prepare(args))
+    folder = free_folder(args.out, Path(args.scenario).stem)
+
+    from abm.api import simulate
+    from abm.report.headline import headline
+
+    try:
+        result = simulate(scenario, folder, progress=not args.quiet)
+    except KeyboardInterrupt:
+        kept = f"; the results so far, marked unfinished, are in {folder}"
+        cli.fail(f"interrupted{kept if (folder / 'summary.json').exists() else ''}", 130)
+    report = None if args.no_report else result.write_report()
+    if not args.quiet:
+        lines = {**headline(result.summary), "Results": folder, "Report": report}
+        width = max(map(len, lines))
+        print("\n".join(f"{name:{width}}  {value}" for name, value in lines.items() if value))
+
+
+if __name__ == "__main__":
+    main()

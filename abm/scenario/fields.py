@@ -1,0 +1,111 @@
+"""The base class of all settings, and the types of their values."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Final, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from abm.scenario.errors import InputError, suggest
+
+MAX_LENGTH_M: Final = 10**8
+MAX_SECONDS: Final = 10**12
+
+
+class Settings(BaseModel):
+    """One table of a scenario: frozen, finite and with no unknown key."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        validate_default=True,  # so that a default of 60 is a float, as the kernels expect
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        for key, value in table.items():
+            if key not in cls.model_fields:
+                raise InputError(f"unknown key; {suggest(key, cls.model_fields)}", key)
+            # Pydantic would read `true` as the number 1.
+            if isinstance(value, bool) and "bool" not in str(cls.model_fields[key].annotation):
+                raise InputError("is not a switch; give it a value in place of true or false", key)
+        return table
+
+    def changed(self, key: str, value: Any) -> Self:
+        """Return a copy with the dotted `key` set. The value is not checked."""
+        name, _, rest = key.partition(".")
+        inner = getattr(self, name).changed(rest, value) if rest else value
+        return self.model_copy(update={name: inner})
+
+    def leaves(self) -> Iterator[tuple[str, Any]]:
+        """Yield each dotted key with its value, through all inner tables."""
+        for name, value in self:
+            if isinstance(value, Settings):
+                yield from ((f"{name}.{key}", leaf) for key, leaf in value.leaves())
+            else:
+                yield name, value
+
+
+class Located(str):
+    """Text that knows the folder to which it is relative, should it turn out to be a path."""
+
+    folder: Path
+
+
+def locate(value: Any, folder: Path) -> Any:
+    """Return a copy of TOML data in which text that has no folder yet is relative to `folder`."""
+    if isinstance(value, dict):
+        return {key: locate(inner, folder) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [locate(inner, folder) for inner in value]
+    if isinstance(value, str) and not isinstance(value, Located):
+        value = Located(value)
+        value.folder = folder
+    return value
+
+
+def _from_its_folder(path: Any) -> Any:
+    return path.folder / Path(path).expanduser() if isinstance(path, Located) else path
+
+
+def _existing(path: Path) -> Path:
+    if not path.is_file():
+        raise InputError(f"there is no file {path}; correct the path")
+    return path.absolute()
+
+
+def _pair(value: Any) -> Any:
+    if not isinstance(value, list | tuple) or len(value) != 2:
+        raise ValueError("should be two numbers, as [x, y]")
+    return value
+
+
+def _one_or_pair(value: Any) -> Any:
+    return (value, value) if isinstance(value, int | float) else _pair(value)
+
+
+def limit(most: int) -> AfterValidator:
+    """Return the check of a stated limit."""
+
+    def check(number: int) -> int:
+        if number > most:
+            raise InputError(f"{number:,} is past the limit; use at most {most:,}")
+        return number
+
+    return AfterValidator(check)
+
+
+Length = Annotated[float, Field(ge=0.001, le=MAX_LENGTH_M)]
+Seconds = Annotated[float, Field(ge=0.000001, le=MAX_SECONDS)]
+Moment = Annotated[float, Field(ge=0, le=MAX_SECONDS)]
+Speed = Annotated[float, Field(ge=0, le=MAX_LENGTH_M)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Point = Annotated[tuple[float, float], BeforeValidator(_pair)]
+Size = Annotated[tuple[Length, Length], BeforeValidator(_one_or_pair)]
+InputFile = Annotated[Path, BeforeValidator(_from_its_folder), AfterValidator(_existing)]

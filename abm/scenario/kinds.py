@@ -1,0 +1,72 @@
+"""The registry of kinds: the classes that a scenario picks by name."""
+
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pydantic import BeforeValidator, create_model
+
+from abm.scenario import fields
+from abm.scenario.errors import InputError, shown, suggest
+
+if TYPE_CHECKING:
+    from abm.scenario.schema import Scenario
+
+# By family, then by name.
+KINDS: dict[str, dict[str, Any]] = {"placement": {}, "mobility": {}, "radio": {}, "learner": {}}
+DEFAULT_KINDS = {
+    "placement": "uniform",
+    "mobility": "static",
+    "radio": "footprint",
+    "learner": "q_learning",
+}
+
+
+class Kind:
+    """`class Mine(Learner, kind="mine")` enters a class, and its inner `Settings`, by that name."""
+
+    family: ClassVar[str]
+    kind: ClassVar[str]
+    Settings: ClassVar[Any] = fields.Settings
+    settings: Any
+
+    def __init_subclass__(cls, kind: str | None = None) -> None:
+        if kind is None:
+            return
+        taken = KINDS[cls.family].get(kind)
+        if taken and taken.__module__.startswith("abm."):
+            raise InputError(f"the {cls.family} kind {kind!r} is built in; choose another name")
+        cls.kind = kind
+        cls.Settings = create_model(
+            "Settings",
+            __base__=cls.Settings,
+            __module__=cls.__module__,
+            kind=(str, kind),
+        )
+        cls.Settings.__qualname__ = f"{cls.__qualname__}.Settings"  # so that it can be pickled
+        KINDS[cls.family][kind] = cls
+
+    @classmethod
+    def complete(cls, scenario: "Scenario") -> "Scenario":
+        """Check this kind against the rest of the scenario, and fill in what follows from it."""
+        return scenario
+
+    def setup(self) -> None:
+        """Prepare whatever lasts for the whole run. Called once, with the attributes in place."""
+
+
+def kind_of(family: str) -> BeforeValidator:
+    """Return the validator of a table whose `kind` picks its settings."""
+
+    def validate(table: Any) -> Any:
+        if isinstance(table, fields.Settings):
+            return table
+        if not isinstance(table, dict):
+            raise InputError(f"should be a table with a kind, not {shown(table)}")
+        name = table.get("kind", DEFAULT_KINDS[family])
+        if not isinstance(name, str) or name not in KINDS[family]:
+            cure = suggest(name, KINDS[family])
+            raise InputError(
+                f"unknown kind {shown(name)}; {cure} (own kinds need --plugin)", "kind"
+            )
+        return KINDS[family][name].Settings.model_validate(table)
+
+    return BeforeValidator(validate)

@@ -1,0 +1,25 @@
+"""Python files of the user's own kinds. Only the user names one: a scenario never does."""
+
+import hashlib
+import importlib.util
+import sys
+from pathlib import Path
+
+from abm.scenario.errors import InputError
+
+
+def load_plugin(path: str | Path) -> None:
+    """Run a file, once, so that the kinds in it enter the registry."""
+    file = Path(path).resolve()
+    name = f"skycover_plugin_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
+    if name in sys.modules:
+        return
+    spec = importlib.util.spec_from_file_location(name, file) if file.is_file() else None
+    if not (spec and spec.loader):
+        raise InputError("no such Python file; give --plugin a file that ends in .py", source=path)
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise

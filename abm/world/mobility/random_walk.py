@@ -1,0 +1,104 @@
+"""The random walk: a constant speed, and a fresh uniform heading at regular times."""
+
+from typing import Final
+
+import numpy as np
+
+from abm.kernels import Bools, Floats, kernel, new_key, points, random_bits
+from abm.scenario import InputError, Scenario, Seconds, Settings, Share, Speed
+from abm.world.area import inside
+from abm.world.mobility.base import Mobility
+
+# A table of headings 0.09° apart is ten times as fast as a sine and a cosine for each user.
+HEADING_BITS: Final = 12
+_ANGLES: Final = (np.arange(2**HEADING_BITS) + 0.5) * (2 * np.pi / 2**HEADING_BITS)
+HEADINGS: Final = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+MAX_TURNS_PER_STEP: Final = 1_000
+
+
+@kernel
+def turn(
+    start: int, stop: int, velocity: Floats, walks: Bools, speed: float, key: int, draws: int
+) -> None:
+    """Give each walking user a uniform heading. `draws` counts the earlier ones."""
+    vx, vy, walking = velocity[start:stop, 0], velocity[start:stop, 1], walks[start:stop]
+    for i in range(stop - start):
+        heading = random_bits(key, draws + start + i) >> np.uint64(64 - HEADING_BITS)
+        vx[i] = HEADINGS[heading, 0] * speed * walking[i]
+        vy[i] = HEADINGS[heading, 1] * speed * walking[i]
+
+
+@kernel
+def walk(
+    start: int,
+    stop: int,
+    users_m: Floats,
+    velocity_m_s: Floats,
+    time_s: float,
+    half_x_m: float,
+    half_y_m: float,
+    rounded: float,
+) -> None:
+    """Move users along their headings. One who would leave the area stays, and turns about.
+
+    That rule maps (position, heading) one to one and keeps volume, so a uniform crowd stays
+    uniform at any speed.
+    """
+    x, y = users_m[start:stop, 0], users_m[start:stop, 1]
+    vx, vy = velocity_m_s[start:stop, 0], velocity_m_s[start:stop, 1]
+    for i in range(stop - start):
+        to_x, to_y = x[i] + vx[i] * time_s, y[i] + vy[i] * time_s
+        if inside(to_x, to_y, half_x_m, half_y_m, rounded):
+            x[i], y[i] = to_x, to_y
+        else:
+            vx[i], vy[i] = -vx[i], -vy[i]
+
+
+class WalkSettings(Settings):
+    speed_m_s: Speed = 1.4
+    turn_every_s: Seconds = 600
+    fixed_share: Share = 0
+    """The share of users who do not walk."""
+
+
+class RandomWalk(Mobility, kind="random_walk"):
+    """Each user walks straight, and turns at random every `turn_every_s`."""
+
+    Settings = WalkSettings
+
+    @classmethod
+    def complete(cls, scenario: Scenario) -> Scenario:
+        least_s = scenario.time.step_s / MAX_TURNS_PER_STEP
+        if scenario.users.mobility.turn_every_s < least_s:
+            problem = f"is over {MAX_TURNS_PER_STEP:,} turns in a step; use at least {least_s:g}"
+            raise InputError(problem, "users.mobility.turn_every_s")
+        return scenario
+
+    def setup(self) -> None:
+        self.velocity_m_s = points(np.zeros((self.count, 2)))
+        self.walks = self.rng.permutation(self.count) >= round(
+            self.settings.fixed_share * self.count
+        )
+        self._key, self._draws = new_key(self.rng), 0
+
+    def begin_episode(self, users_m: Floats) -> None:
+        self._until_turn_s = 0.0
+
+    def move(self, users_m: Floats, time_s: float) -> None:
+        left_s = self.step_s
+        while self._until_turn_s < left_s * (1 - 1e-9):  # a turn falls within this step
+            if self._until_turn_s > 0:
+                left_s -= self._until_turn_s
+                self._walk(users_m, self._until_turn_s)
+            self._turn()
+        self._walk(users_m, left_s)
+
+    def _walk(self, users_m: Floats, time_s: float) -> None:
+        self.threads.run(walk, self.count, users_m, self.velocity_m_s, time_s, *self.area.outline)
+        self._until_turn_s -= time_s
+
+    def _turn(self) -> None:
+        speed, draws = self.settings.speed_m_s, self._draws
+        self.threads.run(turn, self.count, self.velocity_m_s, self.walks, speed, self._key, draws)
+        self._draws += self.count
+        self._until_turn_s = self.settings.turn_every_s

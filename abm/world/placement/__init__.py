@@ -1,0 +1,6 @@
+"""Where users start. Importing a module enters its kinds in the registry."""
+
+from abm.world.placement import drawn
+from abm.world.placement.base import Placement
+
+__all__ = ["Placement", "drawn"]

@@ -1,0 +1,133 @@
+"""The state of the world, in arrays, and what changes it."""
+
+from typing import Final
+
+import numpy as np
+
+from abm.kernels import Floats, Ints, kernel, points
+from abm.scenario import KINDS, InputError, Scenario
+from abm.scenario.events import Crowd
+from abm.world.area import Area
+from abm.world.fleet import SERVED, UP, Fleet
+from abm.world.gathering import Gathering
+from abm.world.mobility import Mobility
+from abm.world.placement import Placement
+from abm.world.radio import Radio
+from abm.world.radio.base import UNSERVED
+from abm.world.sites import Sites
+from abm.world.streams import stream
+
+# Up to this many stations, a vector pass for each beats one pass of scattered additions.
+FEW_STATIONS: Final = 8
+
+
+@kernel
+def _tally(server: Ints, status: Floats) -> None:
+    """Count the users that each station serves."""
+    stations = len(status)
+    if stations <= FEW_STATIONS:
+        for station in range(stations):
+            count = np.int32(0)
+            for i in range(len(server)):
+                count = np.int32(count + (server[i] == np.int16(station)))
+            status[station, SERVED] = count
+        return
+    # Neighbours often share a station; four tables keep their additions from queueing.
+    counts = np.zeros((1 << 10, 4), np.int32)
+    for i in range(len(server)):
+        counts[(server[i] + 1) & 1023, i & 3] += 1
+    for station in range(stations):
+        status[station, SERVED] = counts[station + 1].sum()
+
+
+def make_radio(scenario: Scenario) -> Radio:
+    return KINDS["radio"][scenario.radio.kind](scenario)
+
+
+def make_sites(scenario: Scenario) -> Sites:
+    spacing_m = scenario.stations.sites.spacing_m or make_radio(scenario).reach_m
+    return Sites(Area(scenario), spacing_m)
+
+
+class World:
+    """Users, stations and who serves whom. It keeps no time: the model says when things happen."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        seed, count = scenario.seed, scenario.user_count
+        self.scenario, self.area = scenario, Area(scenario)
+        self.radio, self.sites = make_radio(scenario), make_sites(scenario)
+        self.fleet = Fleet(scenario, self.sites, stream(seed, "starts"))
+
+        kind = KINDS["placement"][scenario.users.placement.kind]
+        placement: Placement = kind(scenario, self.area, stream(seed, "placement"))
+        self._placed_m = points(placement.place(count))
+        if self._placed_m.shape != (count, 2):
+            problem = f"placed an array of shape {self._placed_m.shape}; return ({count}, 2)"
+            raise InputError(problem, "users.placement.kind")
+        kind = KINDS["mobility"][scenario.users.mobility.kind]
+        self.mobility: Mobility = kind(
+            scenario, self.area, placement.groups, stream(seed, "mobility")
+        )
+
+        self.users_m = points(self._placed_m)
+        self.server = np.full(count, UNSERVED, np.int16)
+        self._events_rng = stream(seed, "events")
+        self.begin_episode()
+
+    def begin_episode(self) -> None:
+        self.users_m[:] = self._placed_m
+        self.mobility.begin_episode(self.users_m)
+        self.fleet.begin_episode()
+        self._gatherings: list[Gathering] = []
+        self.failures = [0] * self.fleet.count  # that are in force, for each station
+        self._up: Ints | None = None  # None while all are
+        self.measure()
+
+    def move(self, time_s: float) -> None:
+        """Move users and stations on by one step, to `time_s`, and measure the coverage."""
+        fleet, moved = self.fleet, not self.mobility.still
+        if self._gatherings:
+            self._move_with_gatherings(time_s)
+            moved = True
+        elif moved:
+            self.mobility.move(self.users_m, time_s)
+        if fleet.steps_aloft:
+            fleet.fly()
+            moved = True
+        if moved:
+            self.measure()
+
+    def _move_with_gatherings(self, time_s: float) -> None:
+        for gathering in reversed(self._gatherings):
+            gathering.lift(self.users_m)
+        self.mobility.move(self.users_m, time_s)
+        self._gatherings = [each for each in self._gatherings if each.travel(self.users_m)]
+
+    def measure(self) -> None:
+        """Work out who serves whom, and each station's count."""
+        fleet = self.fleet
+        if self._up is None:
+            self.radio.serve(self.users_m, fleet.positions_m, self.server)
+        else:
+            among_up = self.radio.servers(self.users_m, fleet.positions_m[self._up])
+            np.append(self._up, UNSERVED).astype(np.int16).take(among_up, out=self.server)
+        _tally(self.server, fleet.status)
+
+    def served_alone(self, station: int) -> int:
+        """Count the station's users whom no other station would serve in its absence."""
+        others = self.fleet.status[:, UP] > 0
+        others[station] = False
+        own_m = self.users_m.T.compress(self.server == station, axis=1).T
+        return int(np.count_nonzero(self.radio.servers(own_m, self.fleet.positions_m[others]) < 0))
+
+    def gather(self, event: Crowd) -> Gathering:
+        step_s = self.scenario.time.step_s
+        self._gatherings.append(Gathering(event, self.users_m, self.area, step_s, self._events_rng))
+        return self._gatherings[-1]
+
+    def set_failed(self, station: int, failed: bool) -> None:
+        """Begin or end a failure. Where two overlap, the station returns after the later one."""
+        self.failures[station] += 1 if failed else -1
+        self.fleet.status[station, UP] = not self.failures[station]
+        self._up = np.flatnonzero(self.fleet.status[:, UP]) if any(self.failures) else None
+        self.measure()
