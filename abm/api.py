@@ -13,6 +13,11 @@ from typing import TYPE_CHECKING, Final
 
 from tqdm import tqdm
 
+from abm.analysis.convergence import ConvergenceProbe
+from abm.analysis.geojson import GeoJsonProbe
+from abm.analysis.measures import MeasuresProbe
+from abm.analysis.rates import RatesProbe
+from abm.analysis.sampling import OptimumProbe
 from abm.loading import load
 from abm.model import CoverageModel
 from abm.results.folder import new_folder, write_json
@@ -28,6 +33,11 @@ if TYPE_CHECKING:
 PROBES: Final[list[type[Probe]]] = [
     UsersProbe,
     PolicyProbe,
+    OptimumProbe,
+    ConvergenceProbe,
+    MeasuresProbe,
+    RatesProbe,
+    GeoJsonProbe,
 ]
 # Steps run in blocks, between which Ctrl-C and the progress bar get their turn.
 BLOCK_S: Final = 0.1

@@ -1,7 +1,17 @@
 """Observation in, action out. Importing a module enters its kinds in the registry."""
 
-from abm.learning import baselines, tabular
+from abm.learning import baselines, cooperative, dqn, log_linear, swarm, tabular
 from abm.learning.base import Briefing, Learner
 from abm.learning.observation import Observation
 
-__all__ = ["Briefing", "Learner", "Observation", "baselines", "tabular"]
+__all__ = [
+    "Briefing",
+    "Learner",
+    "Observation",
+    "baselines",
+    "cooperative",
+    "dqn",
+    "log_linear",
+    "swarm",
+    "tabular",
+]

@@ -1,0 +1,7 @@
+"""Tracks and the best placement, as GeoJSON."""
+
+from abm.results.probes import Probe
+
+
+class GeoJsonProbe(Probe):
+    pass

@@ -1,0 +1,7 @@
+"""Each user's Shannon rate."""
+
+from abm.results.probes import Probe
+
+
+class RatesProbe(Probe):
+    pass

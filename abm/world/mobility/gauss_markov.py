@@ -1,0 +1,1 @@
+"""The gauss_markov mobility."""

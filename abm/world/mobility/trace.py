@@ -1,0 +1,1 @@
+"""Users who replay a recorded trace."""
