@@ -26,7 +26,7 @@ STYLE: Final[dict[Any, Any]] = {
     "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
     "legend.frameon": False,
     "legend.fontsize": 8,
     "lines.linewidth": 1.2,

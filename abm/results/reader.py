@@ -61,12 +61,12 @@ class RunFiles:
         file = self._open(f"{name}.parquet")
         return pd.read_parquet(file) if file else None
 
-    def batches(self, name: str) -> Iterator[pd.DataFrame]:
+    def batches(self, name: str, columns: list[str] | None = None) -> Iterator[pd.DataFrame]:
         """Yield a long table piece by piece."""
         if file := self._open(f"{name}.parquet"):
             with pq.ParquetFile(file) as table:
                 for group in range(table.num_row_groups):
-                    yield table.read_row_group(group).to_pandas()
+                    yield table.read_row_group(group, columns).to_pandas()
 
     def arrays(self, name: str) -> dict[str, NDArray[Any]]:
         """Return the arrays in `name`.npz."""

@@ -52,7 +52,6 @@ class Recorder:
         self._before_m = np.zeros((2, len(model.stations)))
         self._done, self._final, self._flown_m = 0, 0.0, 0.0
         self._shown = np.arange(model.settings.user_count)[:: -(-len(model.users) // MAP_USERS)]
-        self._first_users_m = model.world.users_m[self._shown]
         write_json(folder / "summary.json", self.summary())
         files.save(model.settings, folder)
 
@@ -141,7 +140,6 @@ class Recorder:
             "stations_m": world.fleet.positions_m,
         }
         if self._full:
-            arrays["first_users_m"] = self._first_users_m
             arrays["users_m"] = world.users_m[self._shown]
             arrays["server"] = world.server[self._shown]
             values = [learner.site_values() for learner in learners]

@@ -1,0 +1,109 @@
+"""A run's curves: coverage over time, for all stations, for each, and by episode."""
+
+from typing import Any, Final
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from abm.report.style import COLOURS, INK, colour, new_figure, time_unit
+from abm.results.reader import RunFiles
+
+BEST: Final = "Best placement on the sites"
+MAX_EVENTS_NAMED: Final = 6
+
+
+class Timeline:
+    """Axes of simulated time, on which episodes lie end to end."""
+
+    def __init__(self, run: RunFiles, ylabel: str) -> None:
+        self._time, self._events = run.settings["time"], run.settings.get("events", [])
+        self._span_s = run.summary["steps_done"] * self._time["step_s"]
+        self._unit_s, unit = time_unit(self._span_s)
+        self.figure = new_figure(2.8)
+        self.axes = self.figure.add_subplot(xlabel=f"Simulated time ({unit})", ylabel=ylabel)
+        self.axes.set_xlim(0, self._span_s / self._unit_s)
+
+    def at(self, run_steps: Any) -> Any:
+        return np.asarray(run_steps) * self._time["step_s"] / self._unit_s
+
+    def mark_events(self) -> None:
+        """Shade the events of the last episode, in which the measures are taken."""
+        episode_s = self._time["steps"] * self._time["step_s"]
+        start_s = (np.ceil(self._span_s / episode_s - 1e-9) - 1) * episode_s
+        for number, event in enumerate(self._events):
+            if event["at_s"] >= episode_s:
+                continue
+            end_s = min(event["at_s"] + event.get("for_s", episode_s), episode_s)
+            name = "Crowd" if event["kind"] == "crowd" else f"Station {event['station']} down"
+            self.axes.axvspan(
+                *(start_s + np.array([event["at_s"], end_s])) / self._unit_s,
+                color=COLOURS[-1 - number % len(COLOURS)],
+                alpha=0.15,
+                linewidth=0,
+                label=name if number < MAX_EVENTS_NAMED else None,
+            )
+
+
+def _finished(axes: Axes, figure: Figure) -> Figure:
+    axes.set_ylim(bottom=0)
+    axes.grid(axis="y", color="#E6E6E6", linewidth=0.5)
+    if names := axes.get_legend_handles_labels()[1]:
+        figure.legend(loc="outside lower center", ncols=min(len(names), 4))
+    return figure
+
+
+def _draw_best(axes: Axes, times: Any, samples: pd.DataFrame) -> None:
+    """Draw the samples of the optimum; a lone one, as of still users, holds throughout."""
+    for column, label, dashes in (("covered", BEST, "--"), ("bound", "Its upper bound", ":")):
+        look: dict[str, Any] = {"color": INK, "ls": dashes, "lw": 0.9, "label": label}
+        if len(samples) == 1:
+            axes.axhline(samples[column].iloc[0], **look)
+            axes.update_datalim([(axes.get_xlim()[0], samples[column].iloc[0])])
+        else:
+            axes.plot(times, samples[column], marker="." if len(samples) < 60 else "", ms=4, **look)
+        if samples["proved"].all():
+            break
+
+
+def coverage(run: RunFiles, curves: pd.DataFrame) -> Figure:
+    timeline = Timeline(run, "Users covered")
+    marker = "o" if len(curves) < 30 else ""
+    total = curves.sum(axis=1)
+    timeline.axes.plot(timeline.at(curves.index), total, marker=marker, lw=0.9, label="Covered")
+    if run.optimum is not None:
+        _draw_best(timeline.axes, timeline.at(run.optimum["run_step"]), run.optimum)
+    timeline.mark_events()
+    return _finished(timeline.axes, timeline.figure)
+
+
+def local_coverage(run: RunFiles, curves: pd.DataFrame) -> Figure:
+    timeline = Timeline(run, "Users served")
+    times, axes = timeline.at(curves.index), timeline.axes
+    if curves.shape[1] <= len(COLOURS):
+        for station, served in enumerate(curves.to_numpy().T):
+            axes.plot(times, served, color=colour(station), lw=0.8, label=f"Station {station}")
+        timeline.mark_events()
+        return _finished(axes, timeline.figure)
+    extent = (*axes.get_xlim(), -0.5, curves.shape[1] - 0.5)
+    image = axes.imshow(
+        curves.T, aspect="auto", origin="lower", extent=extent, interpolation="none", vmin=0
+    )
+    axes.set_ylabel("Station")
+    axes.locator_params("y", integer=True)
+    timeline.figure.colorbar(image, label="Users served")
+    return timeline.figure
+
+
+def by_episode(run: RunFiles, episodes: pd.DataFrame) -> Figure:
+    figure = new_figure(2.8)
+    axes = figure.add_subplot(xlabel="Episode", ylabel="Mean reward (users covered)")
+    marker = "o" if len(episodes) <= 100 else ""
+    means = episodes["mean_covered"]
+    axes.plot(episodes["episode"], means, marker=marker, ms=3, lw=0.9, label="Mean reward")
+    axes.locator_params("x", integer=True)
+    if run.optimum is not None:
+        mean = run.optimum[["covered", "bound"]].mean().to_frame().T
+        _draw_best(axes, None, mean.assign(proved=run.optimum["proved"].all()))
+    return _finished(axes, figure)

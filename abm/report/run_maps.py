@@ -1,0 +1,152 @@
+"""A run's maps: where everyone ended, and what each station learnt."""
+
+from typing import Any, Final
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import EllipseCollection, LineCollection
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Ellipse, Rectangle
+
+from abm.kernels import Floats
+from abm.report.style import COLOURS, INK, UNSERVED, WIDTH_IN, colour, length_unit, new_figure
+from abm.results.reader import RunFiles
+
+MAX_LEGS: Final = 60  # of a track: more would bury the map
+MAX_SITES_DRAWN: Final = 3_000
+MAX_PANELS: Final = 8
+# Past this many points, a PDF of vectors is slow to write and to open.
+MAX_VECTOR_POINTS: Final = 3_000
+
+
+class Ground:
+    """Draws on axes that show the area to scale."""
+
+    def __init__(self, run: RunFiles) -> None:
+        self.arrays, self._area = run.arrays("map"), run.settings["area"]
+        self.unit_m, self.unit = length_unit(self._area["size_m"])
+        self.size = np.array(self._area["size_m"]) / self.unit_m
+
+    def __getitem__(self, name: str) -> Floats:
+        return self.arrays[name] / self.unit_m
+
+    def outline(self, axes: Axes) -> None:
+        look: dict[str, Any] = {"fill": False, "edgecolor": INK, "linewidth": 0.6}
+        if self._area["shape"] == "ellipse":
+            axes.add_patch(Ellipse(tuple(self.size / 2), *self.size, **look))
+        else:
+            axes.add_patch(Rectangle((0, 0), *self.size, **look))
+        axes.set_aspect("equal")
+
+    def footprints(self, axes: Axes, centres: Floats, **look: Any) -> None:
+        width, height = 2 * self["reach_m"]
+        place: dict[str, Any] = {"offsets": centres, "offset_transform": axes.transData}
+        axes.add_collection(EllipseCollection(width, height, 0, units="xy", **place, **look))
+        reach = np.minimum(self["reach_m"], self.size.max() / 2)
+        axes.update_datalim(np.vstack([centres - reach, centres + reach]))
+
+
+def world_map(run: RunFiles) -> Figure:
+    ground = Ground(run)
+    figure = new_figure(float(np.clip(6.3 * ground.size[1] / ground.size[0] + 1.1, 2.5, 5.6)))
+    axes = figure.add_subplot(xlabel=f"x ({ground.unit})", ylabel=f"y ({ground.unit})")
+    ground.outline(axes)
+    stations, key = ground["stations_m"], {}
+    colours = [colour(station) for station in range(len(stations))]
+
+    if len(sites := ground["sites_m"]) <= MAX_SITES_DRAWN:
+        size = 4 if len(sites) < 300 else 1.5
+        (key["Site"],) = axes.plot(*sites.T, "+", color="#888888", markersize=size, mew=0.5)
+    if "users_m" in ground.arrays:
+        _draw_users(axes, ground["users_m"], ground.arrays["server"])
+        key["Served user"] = Line2D([], [], ls="", marker="o", ms=3, mew=0, color=COLOURS[0])
+        key["Unserved user"] = Line2D([], [], ls="", marker="x", ms=3, mew=0.6, color=UNSERVED)
+    if lines := [track_m / ground.unit_m for track_m in tracks(run)]:
+        axes.add_collection(LineCollection(lines, colors=colours, linewidths=0.7, alpha=0.45))
+        key["Track"] = Line2D([], [], color=COLOURS[0], linewidth=0.7, alpha=0.6)
+    ground.footprints(axes, stations, facecolors=colours, alpha=0.1)
+    ground.footprints(axes, stations, facecolors="none", edgecolors=colours, linewidths=1)
+    axes.scatter(*stations.T, 45, colours, marker="^", edgecolors=INK, linewidths=0.6, zorder=4)
+    key["Station"] = Line2D([], [], ls="", marker="^", color=COLOURS[0], mec=INK, mew=0.6)
+    for station, at in enumerate(stations if len(stations) <= 2 * MAX_PANELS else ()):
+        axes.annotate(str(station), at, (4, 4), textcoords="offset points", weight="bold")
+    if best := run.arrays("best"):
+        centres = best["positions_m"].reshape(-1, 2) / ground.unit_m
+        ground.footprints(axes, centres, facecolors="none", edgecolors=INK, ls="--", lw=0.7)
+        key["Best placement on the sites"] = Line2D([], [], color=INK, ls="--", lw=0.7)
+
+    axes.margins(0.02)
+    axes.autoscale_view()
+    spacing: dict[str, Any] = {"columnspacing": 1.2, "handletextpad": 0.4, "handlelength": 1.6}
+    figure.legend(key.values(), key.keys(), loc="outside lower center", ncols=6, **spacing)
+    return figure
+
+
+def _draw_users(axes: Axes, users: Floats, server: Any) -> None:
+    look: dict[str, Any] = {
+        "markersize": float(np.clip(70 / np.sqrt(len(users)), 0.8, 4)),
+        "rasterized": len(users) > MAX_VECTOR_POINTS,
+    }
+    axes.plot(*users[server < 0].T, "x", color=UNSERVED, mew=look["markersize"] / 6, **look)
+    for number, each in enumerate(COLOURS):
+        served = users[(server >= 0) & (server % len(COLOURS) == number)]
+        axes.plot(*served.T, "o", color=each, mew=0, **look)
+
+
+def tracks(run: RunFiles) -> list[Floats]:
+    """Return the corners of each station's last legs, in the last episode."""
+    count = run.summary["stations"]
+    last_episode = (run.summary["steps_done"] - 1) // run.settings["time"]["steps"]
+    kept_m = [np.empty((0, 2))] * count
+    for batch in run.batches("stations", ["episode", "x_m", "y_m"]):
+        rows_m = batch.to_numpy()[batch["episode"] == last_episode, 1:].reshape(-1, count, 2)
+        for station in range(count if len(rows_m) else 0):
+            kept_m[station] = corners(np.vstack([kept_m[station], rows_m[:, station]]))
+            kept_m[station] = kept_m[station][-MAX_LEGS - 1 :]
+    return kept_m if len(kept_m[0]) else []
+
+
+def corners(path_m: Floats) -> Floats:
+    """Return the points at which a path starts, turns and ends."""
+    path_m = path_m[np.r_[True, np.diff(path_m, axis=0).any(axis=1)]]
+    if len(path_m) < 3:
+        return path_m
+    legs = np.diff(path_m, axis=0)
+    headings = legs / np.hypot(*legs.T)[:, None]
+    return path_m[np.r_[True, np.hypot(*np.diff(headings, axis=0).T) > 1e-6, True]]
+
+
+def learnt_maps(run: RunFiles) -> Figure | None:
+    ground = Ground(run)
+    values = ground.arrays.get("site_values", np.empty(0))[:MAX_PANELS]
+    if not np.isfinite(values).any():
+        return None
+    shape = float(np.clip(ground.size[1] / ground.size[0], 0.2, 1.2))
+    columns = min(len(values), 4 if shape > 0.8 else 2)
+    rows = -(-len(values) // columns)
+    figure = new_figure(rows * (min((WIDTH_IN - 1.4) / columns * shape, 2.8) + 0.3) + 0.5)
+    panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False)
+
+    # The sites are a lattice, so the values form an image.
+    spacing = np.array(run.settings["stations"]["sites"]["spacing_m"]) / ground.unit_m
+    low, high = ground["sites_m"].min(axis=0), ground["sites_m"].max(axis=0)
+    column, row = np.rint((ground["sites_m"] - low) / spacing).astype(int).T
+    extent = np.column_stack([low - spacing / 2, high + spacing / 2]).ravel()
+    scale = Normalize(np.nanmin(values), np.nanmax(values))
+    for station, axes in enumerate(panels.flat):
+        if station >= len(values):
+            axes.set_visible(False)
+            continue
+        cells = np.full((row.max() + 1, column.max() + 1), np.nan)
+        cells[row, column] = values[station]
+        image = axes.imshow(cells, norm=scale, origin="lower", extent=extent, interpolation="none")
+        ground.outline(axes)
+        axes.plot(*ground["stations_m"][station], "^", color="white", mec=INK, mew=0.7)
+        axes.set_title(f"Station {station}", y=1, pad=3)
+        axes.locator_params(nbins=4)
+        axes.set(xlabel=f"x ({ground.unit})", ylabel=f"y ({ground.unit})")
+        axes.label_outer()
+    figure.colorbar(image, ax=panels, label=str(ground.arrays["values_label"]), shrink=0.8)
+    return figure

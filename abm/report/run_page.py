@@ -1,0 +1,69 @@
+"""A run's report: which sections it has, and what each says."""
+
+from pathlib import Path
+
+from abm.report import run_curves, run_maps
+from abm.report.headline import headline
+from abm.report.page import Section, render, write_page
+from abm.report.style import styled
+from abm.results.reader import RunFiles
+
+
+def figures(run: RunFiles) -> dict[str, Section]:
+    """Return the sections that hold a figure, by the figure's name."""
+    if (curves := run.curves) is None:
+        return {}
+    width = -(-run.summary["steps_done"] // len(curves))
+    thinned = f" Each point is the mean of {width:,} steps." if width > 1 else ""
+    sections = {}
+    with styled():
+        sections["map"] = Section("Map", _map_text(run), run_maps.world_map(run))
+        text = f"The users who are served.{thinned}"
+        if run.optimum is not None:
+            text += " A station in flight is between sites, so it can exceed the best on the sites."
+        sections["coverage"] = Section("Global coverage", text, run_curves.coverage(run, curves))
+        if run.episodes is not None and len(run.episodes) > 1:
+            text = "The global coverage, averaged over each episode."
+            figure = run_curves.by_episode(run, run.episodes)
+            sections["episodes"] = Section("Mean reward per episode", text, figure)
+        text = f"The users whom each station serves.{thinned}"
+        figure = run_curves.local_coverage(run, curves)
+        sections["local_coverage"] = Section("Local coverage", text, figure)
+        if learnt := run_maps.learnt_maps(run):
+            text = "What each station thinks of each site, and where it ended. Blank is untried."
+            if run.summary["stations"] > run_maps.MAX_PANELS:
+                text += f" The first {run_maps.MAX_PANELS} are shown; policy.npz holds them all."
+            sections["learnt"] = Section("What each station learnt", text, learnt)
+    return sections
+
+
+def _map_text(run: RunFiles) -> str:
+    text = (
+        "The last step. A served user has its station's colour, and a footprint is what a lone"
+        f" station would serve. A track shows up to {run_maps.MAX_LEGS} last flights."
+    )
+    shown = len(run.arrays("map").get("server", ()))
+    if 0 < shown < run.summary["users"]:
+        text += f" A sample of {shown:,} users is drawn."
+    return text
+
+
+def _sections(run: RunFiles) -> dict[str, Section]:
+    return {
+        "summary": Section("Summary", rows=list(headline(run.summary, brief=False).items())),
+        **figures(run),
+        "scenario": Section("Scenario", listing=run.scenario_toml),
+    }
+
+
+def _title(run: RunFiles) -> str:
+    kinds = run.settings["learner"]["kind"], run.settings["users"]["mobility"]["kind"]
+    return "Skycover run: {} learner, {} users".format(*kinds)
+
+
+def write_report(run: RunFiles, folder: Path) -> Path:
+    return write_page(_title(run), _sections(run), folder)
+
+
+def notebook_html(run: RunFiles) -> str:
+    return render(_title(run), _sections(run))
