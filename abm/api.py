@@ -51,7 +51,7 @@ class Result(RunFiles):
         """Return the report's matplotlib figures, by name."""
         from abm.report.run_page import figures
 
-        return {name: plate.figure for name, plate in figures(self).items()}
+        return {name: each.figure for name, each in figures(self).items() if each.figure}
 
     def write_report(self, folder: str | Path | None = None) -> Path:
         """Write report.html and figures/ to a folder: by default, the run's own."""

@@ -14,7 +14,7 @@ from abm.kernels import Floats
 from abm.report.style import COLOURS, INK, UNSERVED, WIDTH_IN, colour, length_unit, new_figure
 from abm.results.reader import RunFiles
 
-MAX_LEGS: Final = 60  # of a track: more would bury the map
+MAX_LEGS: Final = 25  # of a track: more would bury the map
 MAX_SITES_DRAWN: Final = 3_000
 MAX_PANELS: Final = 8
 # Past this many points, a PDF of vectors is slow to write and to open.
@@ -68,7 +68,8 @@ def world_map(run: RunFiles) -> Figure:
         key["Track"] = Line2D([], [], color=COLOURS[0], linewidth=0.7, alpha=0.6)
     ground.footprints(axes, stations, facecolors=colours, alpha=0.1)
     ground.footprints(axes, stations, facecolors="none", edgecolors=colours, linewidths=1)
-    axes.scatter(*stations.T, 45, colours, marker="^", edgecolors=INK, linewidths=0.6, zorder=4)
+    x, y = stations.T
+    axes.scatter(x, y, 45, colours, marker="^", edgecolors=INK, linewidths=0.6, zorder=4)
     key["Station"] = Line2D([], [], ls="", marker="^", color=COLOURS[0], mec=INK, mew=0.6)
     for station, at in enumerate(stations if len(stations) <= 2 * MAX_PANELS else ()):
         axes.annotate(str(station), at, (4, 4), textcoords="offset points", weight="bold")
