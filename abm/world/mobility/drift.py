@@ -1,1 +1,144 @@
-"""The drift mobility."""
+"""Drift: each cluster travels across the area, while its members walk about within it."""
+
+from typing import Annotated, Final
+
+import numpy as np
+from pydantic import Field
+
+from abm.kernels import Floats, Ints, kernel, new_key, points, random_share
+from abm.scenario import Speed
+from abm.world.mobility.random_walk import RandomWalk, WalkSettings
+
+# The columns of a cluster's row, and of a member's, whose position is from the cluster's centre.
+VX_M_S, VY_M_S, X_M, Y_M, LEASH_M2 = range(5)
+# A cluster whose step fits the area in none of so many headings waits for the next step.
+HEADINGS_TRIED: Final = 32
+
+
+@kernel
+def _extent(x_m: float, y_m: float, half_x_m: float, half_y_m: float, rounded: float) -> float:
+    """Return the square of the share to which the area can shrink and still hold a point."""
+    u2, v2 = (x_m / half_x_m - 1) ** 2, (y_m / half_y_m - 1) ** 2
+    return max(u2 + rounded * v2, v2)
+
+
+@kernel
+def _travel(
+    clusters: Floats,
+    time_s: float,
+    speed_m_s: float,
+    inner_share: float,
+    key: int,
+    draws: int,
+    half_x_m: float,
+    half_y_m: float,
+    rounded: float,
+) -> int:
+    """Move each centre on, with a fresh heading where it would leave. Return the draws made."""
+    for i in range(len(clusters)):
+        x_m, y_m = clusters[i, X_M], clusters[i, Y_M]
+        most = max(inner_share**2, _extent(x_m, y_m, half_x_m, half_y_m, rounded))
+        for _ in range(HEADINGS_TRIED):
+            to_x, to_y = x_m + clusters[i, VX_M_S] * time_s, y_m + clusters[i, VY_M_S] * time_s
+            if _extent(to_x, to_y, half_x_m, half_y_m, rounded) <= most:
+                clusters[i, X_M], clusters[i, Y_M] = to_x, to_y
+                break
+            heading = 2 * np.pi * random_share(key, draws)
+            clusters[i, VX_M_S] = speed_m_s * np.cos(heading)
+            clusters[i, VY_M_S] = speed_m_s * np.sin(heading)
+            draws += 1
+    return draws
+
+
+@kernel
+def _follow(
+    start: int,
+    stop: int,
+    users_m: Floats,
+    members: Floats,
+    clusters: Floats,
+    firsts: Ints,
+    groups: Ints,
+    time_s: float,
+    most_m: float,
+    half_x_m: float,
+    half_y_m: float,
+    rounded: float,
+) -> None:
+    """Walk each member within its leash, and move the user toward that place in the cluster.
+
+    A place beyond the edge is mirrored into the area. `firsts` begins each run of one group.
+    """
+    per_x, per_y = 1 / half_x_m, 1 / half_y_m
+    for run in range(len(groups)):
+        a, b = max(start, firsts[run]), min(stop, firsts[run + 1])
+        centre_u = clusters[groups[run], X_M] * per_x - 1
+        centre_v = clusters[groups[run], Y_M] * per_y - 1
+        vx, vy, leash_m2 = members[a:b, VX_M_S], members[a:b, VY_M_S], members[a:b, LEASH_M2]
+        own_x, own_y, x, y = members[a:b, X_M], members[a:b, Y_M], users_m[a:b, 0], users_m[a:b, 1]
+        for i in range(b - a):
+            to_x, to_y = own_x[i] + vx[i] * time_s, own_y[i] + vy[i] * time_s
+            if to_x * to_x + to_y * to_y <= leash_m2[i]:
+                own_x[i], own_y[i] = to_x, to_y
+            else:
+                vx[i], vy[i] = -vx[i], -vy[i]
+        for i in range(b - a):
+            u, v = centre_u + own_x[i] * per_x, centre_v + own_y[i] * per_y
+            dx = (u / max(1.0, u * u + rounded * v * v) + 1) * half_x_m - x[i]
+            dy = (v / max(1.0, v * v + rounded * u * u) + 1) * half_y_m - y[i]
+            share = min(1.0, most_m / np.sqrt(dx * dx + dy * dy + 1e-300))
+            x[i] += share * dx
+            y[i] += share * dy
+
+
+class Drift(RandomWalk, kind="drift"):
+    """Each cluster travels straight, and turns at random near the edge. Its members walk.
+
+    A member at r from the centre of a cluster of scatter σ stays within √(r² + 2σ²E) of it, with
+    E a unit exponential draw. Those discs are the level sets of the normal density, so a walk
+    that is uniform in each keeps the cluster normal, and σ as it was.
+    """
+
+    class Settings(WalkSettings):
+        group_speed_m_s: Speed = 0.5
+        """The speed of each cluster's centre."""
+        inner_share: Annotated[float, Field(gt=0, le=1)] = 0.8
+        """Centres turn at the edge of the area shrunk to this share of its width and height."""
+
+    def setup(self) -> None:
+        super().setup()
+        self._members = points(np.zeros((self.count, 5)))
+        self.velocity_m_s = self._members[:, :X_M]
+        self._cluster_of = np.unique(self.groups, return_inverse=True)[1]
+        firsts = np.flatnonzero(np.diff(self._cluster_of, prepend=-1, append=-1))
+        self._runs = firsts, self._cluster_of[firsts[:-1]]
+        self._heading_key, self._headings_drawn = new_key(self.rng), 0
+
+    def begin_episode(self, users_m: Floats) -> None:
+        super().begin_episode(users_m)
+        cluster_of, sizes = self._cluster_of, np.bincount(self._cluster_of)
+        centres_m = np.column_stack([np.bincount(cluster_of, axis) / sizes for axis in users_m.T])
+        heading = self.rng.uniform(0, 2 * np.pi, (len(sizes), 1))
+        velocity_m_s = self.settings.group_speed_m_s * np.hstack([np.cos(heading), np.sin(heading)])
+        self._clusters = np.hstack([velocity_m_s, centres_m])
+
+        own_m = self._members[:, X_M:LEASH_M2] = users_m - centres_m[cluster_of]
+        out_m2 = (own_m**2).sum(axis=1)
+        mean_m2 = np.bincount(cluster_of, out_m2) / sizes  # 2σ²
+        self._members[:, LEASH_M2] = out_m2 + self.rng.exponential(mean_m2[cluster_of])
+
+    def _walk(self, users_m: Floats, time_s: float) -> None:
+        given, outline = self.settings, self.area.outline
+        self._headings_drawn = _travel(
+            self._clusters,
+            time_s,
+            given.group_speed_m_s,
+            given.inner_share,
+            self._heading_key,
+            self._headings_drawn,
+            *outline,
+        )
+        most_m = (given.speed_m_s + given.group_speed_m_s) * time_s
+        state = users_m, self._members, self._clusters, *self._runs
+        self.threads.run(_follow, self.count, *state, time_s, most_m, *outline)
+        self._until_turn_s -= time_s
