@@ -1,0 +1,80 @@
+"""A good placement on a cover, by simulated annealing."""
+
+from typing import Final
+
+import numpy as np
+
+from abm.analysis.optimum.cover import Cover
+from abm.kernels import Floats, Ints, kernel, random_share
+
+NOISE_SIZE: Final = 1 << 12
+NOISE: Final = np.random.default_rng(0).gumbel(size=NOISE_SIZE)
+# The first temperature, as a share of the users that a station serves.
+HEAT: Final = 0.06
+
+
+@kernel
+def _shift(
+    cover: Cover, site: int, by: float, shared: float, counts: Floats, gains: Floats
+) -> None:
+    """Add a station (`by` 1) or take one away (-1), and update what each site would add."""
+    for group in cover.groups[cover.site_starts[site] : cover.site_starts[site + 1]]:
+        others = counts[group] + min(by, 0.0)
+        counts[group] += by
+        # One more station adds 1, then `shared` - 1, then nothing.
+        change = shared - 2 if others == 0 else 1 - shared if others == 1 else 0.0
+        if change:
+            change *= by * cover.weights[group]
+            for pair in range(cover.group_starts[group], cover.group_starts[group + 1]):
+                gains[cover.sites[np.uint64(pair)]] += change
+
+
+@kernel
+def anneal(
+    cover: Cover, start: Ints, shared: float, may_stack: bool, sweeps: int, key: int
+) -> tuple[float, Ints]:
+    """Return the best value and placement met, from `start`, in which -1 is a station to place.
+
+    A user under several stations is worth `shared`. In a sweep, each station is lifted and put
+    down where its gain plus noise is highest. The noise fades over `sweeps`; sweeps without it
+    follow until none helps.
+    """
+    sites, stations = len(cover.site_starts) - 1, len(start)
+    counts, gains = np.zeros(len(cover.weights)), np.zeros(sites)
+    for site in range(sites):
+        for group in cover.groups[cover.site_starts[site] : cover.site_starts[site + 1]]:
+            gains[site] += cover.weights[group]
+    # Stacking must gain something, so that stations stay apart where it makes no difference.
+    placed, crowding, penalty = start.copy(), np.zeros(sites), 1e-3 if may_stack else 1e12
+    value = 0.0
+    for site in placed:
+        if site >= 0:
+            value += gains[site]
+            crowding[site] += penalty
+            _shift(cover, site, 1.0, shared, counts, gains)
+
+    best_value, best, sweep, before = -1.0, start.copy(), 0, -1.0
+    while sweep <= sweeps + 1 or value > before:
+        before = value
+        heat = HEAT * best_value / stations * (1 - sweep / sweeps) if 0 < sweep < sweeps else 0.0
+        for station in range(stations):
+            if placed[station] >= 0:
+                _shift(cover, placed[station], -1.0, shared, counts, gains)
+                crowding[placed[station]] -= penalty
+                value -= gains[placed[station]]
+            offset = int(random_share(key, sweep * stations + station) * NOISE_SIZE)
+            highest, chosen = -np.inf, 0
+            for site in range(sites):
+                score = (
+                    gains[site] - crowding[site] + heat * NOISE[(offset + site) & (NOISE_SIZE - 1)]
+                )
+                if score > highest:
+                    highest, chosen = score, site
+            value += gains[chosen]
+            crowding[chosen] += penalty
+            placed[station] = chosen
+            _shift(cover, chosen, 1.0, shared, counts, gains)
+            if value > best_value and (sweep or station == stations - 1):
+                best_value, best = value, placed.copy()
+        sweep += 1
+    return best_value, best

@@ -1,0 +1,66 @@
+"""An upper bound on the users within reach of a placement, by Lagrangian relaxation.
+
+Give each group a price between 0 and its weight. No placement reaches more than what is left of
+the weights, plus the prices that the best-paid sites collect. The lowest such bound is that of
+the linear programme; any prices give a true one.
+"""
+
+from typing import Final
+
+import numpy as np
+
+from abm.analysis.optimum.cover import Cover
+from abm.kernels import Floats, kernel
+
+# The share of the newest subgradient in the direction (Barahona and Anbil's volume algorithm).
+BLEND: Final = 0.1
+
+
+@kernel
+def set_prices(cover: Cover, stations: int, known: float, rounds: int) -> tuple[float, Floats]:
+    """Return a bound and its prices. Stop early once it proves the value `known`."""
+    weights, sites = cover.weights, len(cover.site_starts) - 1
+    prices, best_prices, best = weights / 2, weights / 2, np.inf
+    direction, slope = np.zeros(len(weights)), np.empty(len(weights))
+    top_pay, top, pace, failures = np.empty(stations), np.zeros(stations, np.int64), 0.5, 0
+    for turn in range(rounds):
+        top_pay[:] = -1.0
+        for site in range(sites):
+            pay = 0.0
+            for group in cover.groups[cover.site_starts[site] : cover.site_starts[site + 1]]:
+                pay += prices[group]
+            rank = stations
+            while rank and pay > top_pay[rank - 1]:
+                rank -= 1
+                if rank + 1 < stations:
+                    top_pay[rank + 1], top[rank + 1] = top_pay[rank], top[rank]
+            if rank < stations:
+                top_pay[rank], top[rank] = pay, site
+        bound = 0.0
+        slope[:] = -1.0
+        for rank in range(stations):
+            bound += top_pay[rank]
+            for pair in range(cover.site_starts[top[rank]], cover.site_starts[top[rank] + 1]):
+                slope[cover.groups[pair]] += 1
+        for group in range(len(weights)):
+            bound += weights[group] - prices[group]
+        if bound < best:
+            best, pace, failures = bound, min(2.0, 1.1 * pace), 0
+            best_prices, prices = prices, best_prices
+        else:
+            failures += 1
+            pace *= 0.66 if failures % 10 == 0 else 1.0
+        if best < known + 0.99:
+            break
+
+        norm, blend = 1e-9, max(BLEND * min(1.0, 10 * pace), 0.01, 1 / (turn + 1))
+        for group in range(len(weights)):
+            direction[group] += blend * (slope[group] - direction[group])
+            price = best_prices[group]
+            free = price > 0 if direction[group] > 0 else price < weights[group]
+            norm += free * weights[group] * direction[group] ** 2
+        step = pace * (best - known) / norm
+        for group in range(len(weights)):
+            price = best_prices[group] - step * weights[group] * direction[group]
+            prices[group] = min(max(price, 0.0), weights[group])
+    return best, best_prices
