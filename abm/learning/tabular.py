@@ -14,38 +14,59 @@ from abm.learning.reward import Reward, RewardSettings
 from abm.scenario import InputError, Scenario
 
 BEST: Final = -1
+# For each state, the table holds these two rows, with a column for each action.
+VALUES, LESSONS = range(2)
 
 
 @kernel
-def _greedy(q: Floats, row: int, draw: float) -> int:
+def _best(table: Floats, row: int) -> int:
+    """Return the first of the best actions."""
+    best, most = 0, table[row, VALUES, 0]
+    for action in range(1, table.shape[2]):
+        if table[row, VALUES, action] > most:
+            best, most = action, table[row, VALUES, action]
+    return best
+
+
+@kernel
+def _greedy(table: Floats, row: int, draw: float) -> int:
     """Return the best action. `draw`, from [0, 1), picks among equals."""
-    best, ties = q[row].max(), 0
-    for value in q[row]:
-        ties += value == best
+    action = _best(table, row)
+    most, ties = table[row, VALUES, action], 0
+    for other in range(table.shape[2]):
+        ties += table[row, VALUES, other] == most
     pick = int(draw * ties)
-    for action in range(q.shape[1]):
-        pick -= q[row, action] == best
-        if pick < 0:
-            break
+    while pick:
+        action += 1
+        pick -= table[row, VALUES, action] == most
     return action
 
 
 @kernel
 def _update(
-    q: Floats,
+    table: Floats,
     row: int,
     action: int,
     reward: float,
     next_row: int,
     next_action: int,
     alpha: float,
+    averages: bool,
     gamma: float,
 ) -> bool:
     """Q(s, a) += α (r + γ Q(s', a') − Q(s, a)). Return whether the greedy action changed."""
-    before = q[row].argmax()
-    onward = q[next_row].max() if next_action == BEST else q[next_row, next_action]
-    q[row, action] += alpha * (reward + gamma * onward - q[row, action])
-    return q[row].argmax() != before
+    before = _best(table, row)
+    if next_action == BEST:
+        next_action = before if next_row == row else _best(table, next_row)
+    target = reward + gamma * table[next_row, VALUES, next_action]
+    table[row, LESSONS, action] += 1
+    if averages:
+        alpha = max(alpha, 1 / table[row, LESSONS, action])
+    table[row, VALUES, action] += alpha * (target - table[row, VALUES, action])
+    return _best(table, row) != before
+
+
+Rate = Annotated[float, Field(gt=0, le=1)]
 
 
 class TabularSettings(RewardSettings, ExplorationSettings):
@@ -55,8 +76,11 @@ class TabularSettings(RewardSettings, ExplorationSettings):
 
     Left out: shared for go_to_site, and otherwise own.
     """
-    alpha: Annotated[float, Field(gt=0, le=1)] = 0.3
-    gamma: Annotated[float, Field(ge=0, lt=1)] = 0.5
+    alpha: Rate | None = None
+    """The learning rate. Left out: 1/n at an action's nth lesson, down to alpha_min."""
+    alpha_min: Rate = 0.003
+    gamma: Annotated[float, Field(ge=0, lt=1)] | None = None
+    """The discount. Left out: 0 with a shared state, and otherwise 0.5."""
     initial_value: Annotated[float, Field(ge=-1e12, le=1e12)] = 0
 
 
@@ -70,17 +94,25 @@ class QLearning(Learner, kind="q_learning"):
     @classmethod
     def complete(cls, scenario: Scenario) -> Scenario:
         given = scenario.learner
-        usual = "shared" if given.actions == "go_to_site" else "own"
-        return scenario.changed("learner.state", given.state or usual)
+        state = given.state or ("shared" if given.actions == "go_to_site" else "own")
+        if given.gamma is None:
+            scenario = scenario.changed("learner.gamma", 0.0 if state == "shared" else 0.5)
+        return scenario.changed("learner.state", state)
 
     def setup(self) -> None:
         given = self.settings
         self.measures_alone = given.reward == "difference"
         self._actions = ACTIONS[given.actions](self.briefing, self.random)
         self._exploration, self._reward = Exploration(given, self.briefing), Reward(given)
-        self._state, self._alpha, self._gamma = given.state, given.alpha, given.gamma
+        self._state, self._gamma = given.state, given.gamma
+        self._alpha, self._averages = given.alpha or given.alpha_min, given.alpha is None
         self._rows: dict[int | bytes, int] = {}
-        self._q = np.full((1, self._actions.count), given.initial_value)
+        self._table = self._blank(1)
+
+    def _blank(self, rows: int) -> Floats:
+        table = np.zeros((rows, 2, self._actions.count))
+        table[:, VALUES] = self.settings.initial_value
+        return table
 
     def begin_episode(self, episode: int) -> None:
         self.epsilon: float = self._exploration.begin_episode(episode)
@@ -100,13 +132,14 @@ class QLearning(Learner, kind="q_learning"):
             self._next_row, self._next_action = row, self._pick(row)
         self.updates += 1
         self.policy_changes += _update(
-            self._q,
+            self._table,
             self._row,
             self._action,
             self._reward.of(seen),
             row,
             self._next_action,
             self._alpha,
+            self._averages,
             self._gamma,
         )
 
@@ -114,7 +147,7 @@ class QLearning(Learner, kind="q_learning"):
         draw = self.random.random
         if draw() < self.epsilon:
             return int(draw() * self._actions.count)
-        return _greedy(self._q, row, draw())
+        return _greedy(self._table, row, draw())
 
     def _row_of(self, seen: Observation) -> int:
         """Return the state's row of the table, which a first visit adds."""
@@ -123,9 +156,11 @@ class QLearning(Learner, kind="q_learning"):
             state = seen.heard[:, SITE].tobytes()
         elif self._state == "own":
             state = seen.site
-        row = self._rows.setdefault(state, len(self._rows))
-        if row == len(self._q):
-            self._q = np.vstack([self._q, np.full_like(self._q, self.settings.initial_value)])
+        row = self._rows.get(state)
+        if row is None:
+            row = self._rows[state] = len(self._rows)
+            if row == len(self._table):
+                self._table = np.vstack([self._table, self._blank(row)])
         return row
 
     def _states(self) -> Ints:
@@ -138,9 +173,9 @@ class QLearning(Learner, kind="q_learning"):
 
     def site_values(self) -> Floats:
         """Return the value of going to each site, or of being there, over the visited states."""
-        q, states = self._q[: len(self._rows)], self._states()
+        table, states = self._table[: len(self._rows)], self._states()
         values = np.full(len(self.sites_m), np.nan)
-        q = np.where(q == self.settings.initial_value, np.nan, q)  # never tried
+        q = np.where(table[:, LESSONS] > 0, table[:, VALUES], np.nan)
         if self.settings.actions == "go_to_site":
             return np.fmax.reduce(q, axis=0, initial=np.nan)
         if self._state != "shared":
@@ -153,7 +188,8 @@ class QLearning(Learner, kind="q_learning"):
             "actions": np.array(self.settings.actions),
             "state": np.array(self._state),
             "states": self._states(),
-            "q": self._q[: len(self._rows)],
+            "q": self._table[: len(self._rows), VALUES],
+            "lessons": self._table[: len(self._rows), LESSONS],
             "reward_mean": np.array([self._reward.mean, self._reward.samples]),
         }
 
@@ -161,13 +197,13 @@ class QLearning(Learner, kind="q_learning"):
         for key in ("actions", "state"):
             if str(policy[key]) != getattr(self.settings, key):
                 raise InputError(f"was learnt with learner.{key} = {policy[key]}; set that")
-        states, q = policy["states"], policy["q"]
-        if q.shape != (len(states), self._actions.count) or not np.isfinite(q).all():
+        states, table = policy["states"], np.stack([policy["q"], policy["lessons"]], axis=1)
+        if table.shape != (len(states), 2, self._actions.count) or not np.isfinite(table).all():
             raise ValueError("the table does not match its states and actions")
         for state in states:
             name = state.astype(np.float64).tobytes() if self._state == "all" else int(state.sum())
             self._rows[name] = len(self._rows)
-        self._q = np.vstack([q, self._q])
+        self._table = np.vstack([table, self._table])
         self._reward.mean, self._reward.samples = policy["reward_mean"].tolist()
 
 
