@@ -1,0 +1,118 @@
+"""A study's folder, read back, and the file that holds one of its runs."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from abm.scenario import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+STUDY_FORMAT: Final = 1
+# The same in every run of a study, so not worth a column.
+UNLISTED: Final = ("format", "version", "finished")
+
+
+def scenario_name(combination: int) -> str:
+    return f"scenarios/{combination}.toml"
+
+
+def run_name(combination: int, seed: int) -> str:
+    return f"runs/{combination}-{seed}.npz"
+
+
+def pack_run(summary: dict[str, Any], curves: Any, optimum: Any) -> bytes:
+    """Return a run's summary, thinned curves and samples of the optimum, as an .npz file."""
+    arrays: dict[str, Any] = {
+        "summary": json.dumps(summary).encode(),
+        "run_step": curves.index.to_numpy(),
+        "served": curves.to_numpy(np.float32),
+        "optimum": np.empty((0, 2)) if optimum is None else optimum[["run_step", "covered"]],
+    }
+    np.savez_compressed(file := io.BytesIO(), **arrays)
+    return file.getvalue()
+
+
+class StudyFiles:
+    """`plan` is study.json: the seeds, the varied keys' values, the combinations and failures."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        try:
+            self.plan: dict[str, Any] = json.loads((folder / "study.json").read_bytes())
+            if self.plan["format"] > STUDY_FORMAT:
+                raise InputError("was written by a later version; upgrade Skycover", source=folder)
+            self.seeds: list[int] = self.plan["seeds"]
+            self.vary: dict[str, list[dict[str, Any]]] = self.plan["vary"]
+            self.combinations: list[dict[str, Any]] = self.plan["combinations"]
+        except InputError:
+            raise
+        except (OSError, ValueError, LookupError, TypeError, RecursionError):
+            problem = "has no readable study.json; give the folder of a study, or a new one"
+            raise InputError(problem, source=folder) from None
+
+    def levels(self, combination: int) -> dict[str, dict[str, Any]]:
+        """Return each varied key's value in a combination: its `label`, `cell` and `value`."""
+        places = self.combinations[combination]["levels"]
+        return {key: self.vary[key][place] for key, place in zip(self.vary, places, strict=True)}
+
+    def run(self, combination: int, seed: int) -> dict[str, NDArray[Any]]:
+        """Return a run's arrays; none if it is not finished, or its file is damaged.
+
+        `served` has a row for each `run_step`, and a column for each station. Each row of
+        `optimum` holds a step and the users that the best placement on the sites then covers.
+        """
+        try:
+            with (
+                (self.folder / run_name(combination, seed)).open("rb") as file,
+                np.load(file, allow_pickle=False) as archive,
+            ):
+                return {
+                    name: archive[name] for name in ("summary", "run_step", "served", "optimum")
+                }
+        except (FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error):
+            return {}
+
+    @cached_property
+    def summaries(self) -> dict[tuple[int, int], bytes]:
+        """Each finished run's summary, by combination and seed. As JSON, they take little room."""
+        places = ((number, seed) for number in range(len(self.combinations)) for seed in self.seeds)
+        return {place: run["summary"].item() for place in places if (run := self.run(*place))}
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """Yield a row for each finished run, in the order of the study."""
+        for number in range(len(self.combinations)):
+            cells = {key: level["cell"] for key, level in self.levels(number).items()}
+            for seed in self.seeds:
+                if summary := self.summaries.get((number, seed)):
+                    figures = {
+                        f"{key}.count" if key in cells else key: value  # users, stations
+                        for key, value in json.loads(summary).items()
+                        if key not in UNLISTED
+                    }
+                    yield cells | {"seed": seed} | figures | {"combination": number}
+
+    def columns(self) -> list[str]:
+        names = dict.fromkeys([*self.vary, "seed"])
+        for row in self.rows():
+            names |= dict.fromkeys(row)
+        return list(names)
+
+    @property
+    def runs(self) -> "pd.DataFrame":
+        """The table of runs.csv."""
+        import pandas as pd
+
+        columns = self.columns()
+        rows = ([row.get(column) for column in columns] for row in self.rows())
+        table = pd.DataFrame(rows, columns=columns)
+        return table.astype({name: float for name in table if table[name].isna().all()})

@@ -1,0 +1,119 @@
+"""All that a worker needs for a study, as bytes: it may share no disk with the user."""
+
+import hashlib
+import inspect
+import sys
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from pickle import PicklingError
+from typing import Any
+
+import cloudpickle
+
+from abm import __version__
+from abm.results.folder import whole_file
+from abm.results.study import scenario_name
+from abm.scenario import KINDS, InputError, Scenario, files
+from abm.study.plan import Plan
+
+
+@dataclass
+class Kit:
+    files: dict[str, bytes]
+    """Each combination's scenario, and the inputs that those name, by relative path."""
+    kinds: bytes
+    """The user's own classes, pickled. They go to the workers, and never to a file."""
+    version: str = __version__
+
+    def write(self, folder: Path) -> None:
+        for name, content in self.files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with whole_file(folder / name) as file:
+                file.write(content)
+
+    @cached_property
+    def _unpacked(self) -> tuple[tempfile.TemporaryDirectory[str], list[Any]]:
+        """The files and classes on this worker, for as long as it holds the kit."""
+        scratch = tempfile.TemporaryDirectory(prefix="skycover-")
+        self.write(Path(scratch.name))
+        return scratch, cloudpickle.loads(self.kinds)
+
+    def install(self) -> Path:
+        """Enter the user's kinds in this worker's registry. Return the folder of the files."""
+        if self.version != __version__:
+            problem = f"a worker has Skycover {__version__}; install {self.version} on all of them"
+            raise InputError(problem)
+        scratch, kinds = self._unpacked
+        for kind in kinds:
+            KINDS[kind.family][kind.kind] = kind
+        return Path(scratch.name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Kit, (self.files, self.kinds, self.version)  # what was unpacked stays behind
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def pack(plan: Plan) -> Kit:
+    """Inputs are named by their contents, so a changed input makes a changed scenario."""
+    contents: dict[str, bytes] = {}
+
+    @cache
+    def add(source: Path) -> Path:
+        content = source.read_bytes()
+        name = f"inputs/{digest(content)}/{source.name}"
+        contents[name] = content
+        return Path("..", name)
+
+    for number, combination in enumerate(plan.combinations):
+        scenario = combination.scenario
+        for key, source in files.input_files(scenario).items():
+            scenario = scenario.changed(key, add(source))
+        contents[scenario_name(number)] = files.to_toml(scenario).encode()
+    kinds = {kind for each in plan.combinations for kind in own_kinds(each.scenario)}
+    return Kit(contents, _pickle(list(kinds)))
+
+
+def own_kinds(scenario: Scenario) -> list[Any]:
+    kinds = [KINDS[family][settings.kind] for family, settings in scenario.kinds.items()]
+    return [kind for kind in kinds if _own_classes(kind)]
+
+
+def _own_classes(kind: type) -> list[type]:
+    """Return the kind and its bases, as far as they are the user's."""
+    ours = {"abm", *sys.stdlib_module_names}
+    return [each for each in kind.__mro__ if each.__module__.partition(".")[0] not in ours]
+
+
+def _pickle(kinds: list[Any]) -> bytes:
+    """Pickle the classes with their code, since a worker may not be able to import them."""
+    names = {each.__module__ for kind in kinds for each in _own_classes(kind)}
+    names = (names & sys.modules.keys()) - cloudpickle.list_registry_pickle_by_value()
+    for name in names:
+        cloudpickle.register_pickle_by_value(sys.modules[name])
+    try:
+        return cloudpickle.dumps(kinds)
+    except (TypeError, RuntimeError, PicklingError) as error:
+        problem = f"your own kinds cannot be sent to a worker ({error})"
+        raise InputError(f"{problem}; make that object in the kind's setup()") from None
+    finally:
+        for name in names:
+            cloudpickle.unregister_pickle_by_value(sys.modules[name])
+
+
+@cache
+def code_of(kind: type) -> str:
+    """Return a digest of a kind's source: its whole file, or in a script, just its methods."""
+    sources = []
+    for each in _own_classes(kind):
+        methods = [member for member in vars(each).values() if inspect.isfunction(member)]
+        module = None if each.__module__ == "__main__" else sys.modules.get(each.__module__)
+        for part in [module] if module else methods:
+            with suppress(OSError, TypeError):  # typed at a prompt, and so without a source
+                sources.append(inspect.getsource(part))
+    return digest("".join(sources).encode())

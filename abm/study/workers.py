@@ -1,0 +1,163 @@
+"""Where jobs run: on processes of this machine, or on a Dask cluster."""
+
+import os
+import queue
+import shutil
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Final
+
+import loky
+from tqdm import tqdm
+
+from abm.scenario import InputError
+from abm.study.jobs import Failure
+from abm.study.kit import Kit
+
+MAX_WORKERS: Final = 1_000
+CONNECT_S: Final = 10
+DIED: Final = Failure("its worker died, again and again; it may be short of memory")
+
+
+@dataclass
+class Workers:
+    executor: Executor
+    kit: Any
+    """Stands for the kit, which each worker receives once."""
+    ahead: int
+    """How many jobs are out at a time, so that memory does not grow with the study."""
+    deaths: type[Exception]
+
+    def each(
+        self, job: Callable[..., Any], arguments: Iterable[tuple[int, ...]]
+    ) -> Iterator[tuple[Any, Any]]:
+        """Yield each job's arguments with its outcome, as they finish."""
+        waiting, out = iter(arguments), dict[Future[Any], tuple[int, ...]]()
+        while True:
+            for each in islice(waiting, self.ahead - len(out)):
+                out[self.executor.submit(job, self.kit, *each)] = each
+            if not out:
+                return
+            for future in wait(out, return_when=FIRST_COMPLETED).done:
+                try:
+                    outcome = future.result()
+                except self.deaths:
+                    outcome = DIED
+                yield out.pop(future), outcome
+
+
+@contextmanager
+def local_workers(kit: Kit, count: int | None, jobs: int) -> Iterator[Workers]:
+    """Start `count` processes, or one for each core."""
+    cores = loky.cpu_count()
+    count = min(count or cores, jobs)
+    with tempfile.TemporaryDirectory(prefix="skycover-", ignore_cleanup_errors=True) as scratch:
+        executor = _Processes(kit, count, max(1, cores // count), scratch)
+        try:
+            yield Workers(executor, None, 2 * count, loky.BrokenProcessPool)
+        finally:
+            executor.kill()
+
+
+class _Processes(ThreadPoolExecutor):
+    """A pool of one process for each thread, so that a death takes only its own job with it.
+
+    Loky's processes start afresh, yet do not run the user's script again.
+    """
+
+    def __init__(self, kit: Kit, count: int, threads: int, scratch: str) -> None:
+        super().__init__(count)
+        names = [f"{library}_NUM_THREADS" for library in ("NUMBA", "OMP", "OPENBLAS", "MKL")]
+        self._options = {
+            "max_workers": 1,
+            "initializer": _begin_worker,
+            "initargs": (kit, os.getpid(), scratch),
+            "env": {name: os.environ.get(name, str(threads)) for name in names},
+        }
+        self._pools: list[Any] = []
+        self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._starting, self._killed = threading.Lock(), False
+        for _ in range(count):
+            self._idle.put(None)
+
+    def submit(self, job: Callable[..., Any], /, *args: Any, **_: Any) -> Future[Any]:
+        return super().submit(self._call, job, args[1:])
+
+    def _call(self, job: Callable[..., Any], args: tuple[Any, ...], again: bool = True) -> Any:
+        pool = self._idle.get()
+        try:
+            with self._starting:
+                if self._killed:
+                    return None
+                if pool is None:
+                    self._pools.append(pool := loky.ProcessPoolExecutor(**self._options))
+                future = pool.submit(_with_kit, job, *args)
+            return future.result()
+        except loky.BrokenProcessPool:
+            self._pools.remove(pool)
+            pool = None
+            if not again:
+                raise
+        finally:
+            self._idle.put(pool)
+        return self._call(job, args, again=False)  # the job may not have been to blame
+
+    def kill(self) -> None:
+        with self._starting:
+            self._killed = True
+        for pool in list(self._pools):
+            pool.shutdown(kill_workers=True)
+        self.shutdown(cancel_futures=True)
+
+
+_kit: Kit  # of a local worker
+
+
+def _begin_worker(kit: Kit, parent: int, scratch: str) -> None:
+    global _kit
+    _kit, tempfile.tempdir = kit, scratch
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
+    threading.Thread(target=_end_with, args=(parent, scratch), daemon=True).start()
+
+
+def _end_with(parent: int, scratch: str) -> None:
+    """Leave no worker behind a parent that was killed."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(1)
+
+
+def _with_kit(job: Callable[..., Any], *args: Any) -> Any:
+    return job(_kit, *args)
+
+
+@contextmanager
+def dask_workers(kit: Kit, address: str) -> Iterator[Workers]:
+    try:
+        import dask
+        import distributed
+    except ImportError:
+        raise InputError('needs Dask; pip install "skycover[cluster]"', "--scheduler") from None
+    try:
+        client = distributed.Client(address, timeout=CONNECT_S, set_as_default=False)
+    except (OSError, ValueError):
+        problem = f"no Dask scheduler answers at {address}; check that `dask scheduler` runs there"
+        raise InputError(problem, "--scheduler") from None
+    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+        # A task, not scattered data: the scheduler can make it again when a worker dies.
+        sent = client.submit(_itself, kit, pure=False)
+        ahead = max(64, 2 * sum(client.nthreads().values()))
+        yield Workers(client.get_executor(pure=False), sent, ahead, distributed.KilledWorker)
+
+
+def _itself(kit: Kit) -> Kit:
+    return kit
