@@ -18,7 +18,7 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/dev
+bench: .venv/bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
 $(BIN)/python:
@@ -28,6 +28,6 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -e .
 	touch $@
 
-.venv/view .venv/dev: .venv/%: pyproject.toml | $(BIN)/python
+.venv/view .venv/dev .venv/bench: .venv/%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -e ".[$*]"
 	touch $@

@@ -5,7 +5,7 @@ from typing import Any
 import mesa
 from simpy.events import ProcessGenerator
 
-from abm.clock import DECIDE, Cadence, Clock
+from abm.clock import Cadence, Clock
 from abm.learning import Learner, Observation
 from abm.network import Link
 from abm.world import World
@@ -107,7 +107,7 @@ class Station(mesa.Agent):
         step, has_chosen = 0, False
         while True:
             step = self._decisions.due_from(step)
-            yield clock.at(step, DECIDE)
+            yield clock.decision(step)
 
             flight_steps = 0
             if failures[me]:

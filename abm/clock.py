@@ -14,9 +14,24 @@ DECIDE: Final = 0.5
 
 
 class Clock(simpy.Environment):
+    def __init__(self) -> None:
+        super().__init__()
+        self._decisions: dict[int, simpy.Timeout] = {}
+
     def at(self, step: int, phase: float) -> simpy.Timeout:
         """Return an event at a phase of a step."""
         return simpy.Timeout(self, step + phase - self._now)
+
+    def decision(self, step: int) -> simpy.Timeout:
+        """Return the one event that all the stations that decide in a step wait for."""
+        event = self._decisions.get(step)
+        if event is None:
+            event = self._decisions[step] = simpy.Timeout(self, step + DECIDE - self._now, step)
+            event.callbacks.append(self._forget)
+        return event
+
+    def _forget(self, event: simpy.Event) -> None:
+        del self._decisions[event._value]
 
     def run_before(self, time: float) -> None:
         """Process every event before `time`, leaving the clock at the last of them."""

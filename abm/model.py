@@ -128,10 +128,18 @@ class CoverageModel(mesa.Model):
         self._rows, self._first, self._until = rows, first, until
         self.clock.run_before(until)
 
-    def run_to_decisions(self, step: int) -> None:
-        """Run this episode on to just before the decisions of `step`, keeping no rows."""
-        first = self.episode_step
-        self._run(np.empty((step - first + 1, *self._row.shape)), first, step + DECIDE)
+    def run_to_decisions(self, step: int) -> Floats:
+        """Run this episode on to just before the decisions of `step`, or to its end if it has none.
+
+        Return the rows of the steps that this finished, as `advance` does.
+        """
+        first, steps = self.episode_step, self.settings.time.steps
+        rows = np.empty((min(step, steps) - first, *self._row.shape))
+        self._run(rows, first, min(step + DECIDE, steps))
+        if step >= steps:
+            rows[-1] = self._row
+        self.steps_done = self.episode * steps + first + len(rows)
+        return rows.transpose(0, 2, 1)
 
     def next_episode(self) -> None:
         """Put the users back and the stations at fresh starts. What was learnt stays."""

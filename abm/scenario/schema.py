@@ -30,6 +30,7 @@ MAX_EPISODES: Final = 1_000_000
 
 Count = Annotated[int, Field(ge=1)]
 Index = Annotated[int, Field(ge=0)]
+Seed = Annotated[Index, limit(2**63 - 1)]
 
 
 def _table() -> Any:
@@ -66,6 +67,8 @@ class Time(Settings):
 class Users(Settings):
     count: Annotated[Count, limit(MAX_USERS)] | None = None
     """Left out: a file's rows, or 500."""
+    layout_seed: Seed | None = None
+    """The seed of the placement alone. Left out: the run's seed."""
     placement: Annotated[Any, kind_of("placement")] = _table()
     mobility: Annotated[Any, kind_of("mobility")] = _table()
 
@@ -111,7 +114,7 @@ class Output(Settings):
 
 
 class Scenario(Settings):
-    seed: Annotated[Index, limit(2**63 - 1)] = 1
+    seed: Seed = 1
     time: Time = _table()
     area: AreaSettings | None = None
     users: Users = _table()

@@ -59,7 +59,8 @@ class World:
         self.fleet = Fleet(scenario, self.sites, stream(seed, "starts"))
 
         kind = KINDS["placement"][scenario.users.placement.kind]
-        placement: Placement = kind(scenario, self.area, stream(seed, "placement"))
+        layout_seed = seed if scenario.users.layout_seed is None else scenario.users.layout_seed
+        placement: Placement = kind(scenario, self.area, stream(layout_seed, "placement"))
         self._placed_m = points(placement.place(count))
         if self._placed_m.shape != (count, 2):
             problem = f"placed an array of shape {self._placed_m.shape}; return ({count}, 2)"
