@@ -14,6 +14,7 @@ _EXPORTS = {
     "best_placement": "abm.analysis.optimum",
     "Optimum": "abm.analysis.optimum",
     "run_study": "abm.study",
+    "read_study": "abm.study",
     "CoverageModel": "abm.model",
     "Scenario": "abm.scenario",
     "Settings": "abm.scenario",

@@ -1,6 +1,7 @@
 """Run one scenario, and write its results and its report."""
 
 import argparse
+import gc
 from pathlib import Path
 
 from abm import cli
@@ -11,8 +12,11 @@ def main() -> None:
     parser.add_output_options()
     parser.add_policy_options()
     args = parser.parse_args()
+    # Imports make many objects that stay. Searching them for garbage took a fifth of a short run.
+    gc.set_threshold(100_000)
     with cli.one_line_errors():
         _run(args)
+    gc.freeze()
 
 
 def _run(args: argparse.Namespace) -> None:

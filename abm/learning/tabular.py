@@ -95,9 +95,8 @@ class QLearning(Learner, kind="q_learning"):
     def complete(cls, scenario: Scenario) -> Scenario:
         given = scenario.learner
         state = given.state or ("shared" if given.actions == "go_to_site" else "own")
-        if given.gamma is None:
-            scenario = scenario.changed("learner.gamma", 0.0 if state == "shared" else 0.5)
-        return scenario.changed("learner.state", state)
+        gamma = 0.0 if state == "shared" else 0.5
+        return scenario.changed("learner", given.or_else(state=state, gamma=gamma))
 
     def setup(self) -> None:
         given = self.settings

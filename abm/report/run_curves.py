@@ -7,11 +7,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from abm.report.style import COLOURS, INK, colour, new_figure, time_unit
+from abm.report.style import COLOURS, INK, colour, ruled_figure, time_unit
 from abm.results.reader import RunFiles
 
 BEST: Final = "Best placement on the sites"
 MAX_EVENTS_NAMED: Final = 6
+HEIGHT_IN: Final = 3.0
 
 
 class Timeline:
@@ -21,7 +22,7 @@ class Timeline:
         self._time, self._events = run.settings["time"], run.settings.get("events", [])
         self._span_s = run.summary["steps_done"] * self._time["step_s"]
         self._unit_s, unit = time_unit(self._span_s)
-        self.figure = new_figure(2.8)
+        self.figure = ruled_figure(HEIGHT_IN, bottom_in=0.5)
         self.axes = self.figure.add_subplot(xlabel=f"Simulated time ({unit})", ylabel=ylabel)
         self.axes.set_xlim(0, self._span_s / self._unit_s)
 
@@ -47,10 +48,11 @@ class Timeline:
 
 
 def _finished(axes: Axes, figure: Figure) -> Figure:
-    axes.set_ylim(bottom=0)
+    axes.set_ylim(0, 1.06 * max(axes.dataLim.ymax, 1))
     axes.grid(axis="y", color="#E6E6E6", linewidth=0.5)
     if names := axes.get_legend_handles_labels()[1]:
-        figure.legend(loc="outside lower center", ncols=min(len(names), 4))
+        figure.legend(loc="lower center", ncols=min(len(names), 5), columnspacing=1.2)
+        figure.subplots_adjust(bottom=(0.62 + 0.18 * -(-len(names) // 5)) / HEIGHT_IN)
     return figure
 
 
@@ -97,7 +99,7 @@ def local_coverage(run: RunFiles, curves: pd.DataFrame) -> Figure:
 
 
 def by_episode(run: RunFiles, episodes: pd.DataFrame) -> Figure:
-    figure = new_figure(2.8)
+    figure = ruled_figure(HEIGHT_IN, bottom_in=0.5)
     axes = figure.add_subplot(xlabel="Episode", ylabel="Mean reward (users covered)")
     marker = "o" if len(episodes) <= 100 else ""
     means = episodes["mean_covered"]

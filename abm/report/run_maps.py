@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse, Rectangle
 
 from abm.kernels import Floats
-from abm.report.style import COLOURS, INK, UNSERVED, WIDTH_IN, colour, length_unit, new_figure
+from abm.report.style import COLOURS, INK, UNSERVED, WIDTH_IN, colour, length_unit, ruled_figure
 from abm.results.reader import RunFiles
 
 MAX_LEGS: Final = 25  # of a track: more would bury the map
@@ -50,7 +50,7 @@ class Ground:
 
 def world_map(run: RunFiles) -> Figure:
     ground = Ground(run)
-    figure = new_figure(float(np.clip(6.3 * ground.size[1] / ground.size[0] + 1.1, 2.5, 5.6)))
+    figure = ruled_figure(float(np.clip(6 * ground.size[1] / ground.size[0] + 1.1, 2.5, 5.6)))
     axes = figure.add_subplot(xlabel=f"x ({ground.unit})", ylabel=f"y ({ground.unit})")
     ground.outline(axes)
     stations, key = ground["stations_m"], {}
@@ -81,7 +81,7 @@ def world_map(run: RunFiles) -> Figure:
     axes.margins(0.02)
     axes.autoscale_view()
     spacing: dict[str, Any] = {"columnspacing": 1.2, "handletextpad": 0.4, "handlelength": 1.6}
-    figure.legend(key.values(), key.keys(), loc="outside lower center", ncols=6, **spacing)
+    figure.legend(key.values(), key.keys(), loc="lower center", ncols=6, **spacing)
     return figure
 
 
@@ -127,8 +127,10 @@ def learnt_maps(run: RunFiles) -> Figure | None:
     shape = float(np.clip(ground.size[1] / ground.size[0], 0.2, 1.2))
     columns = min(len(values), 4 if shape > 0.8 else 2)
     rows = -(-len(values) // columns)
-    figure = new_figure(rows * (min((WIDTH_IN - 1.4) / columns * shape, 2.8) + 0.3) + 0.5)
-    panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False)
+    height_in = rows * (min((WIDTH_IN - 2) / columns * shape, 2.8) + 0.25) + 0.5
+    figure = ruled_figure(height_in, bottom_in=0.5, right_in=1.05)
+    gaps = {"wspace": 0.1, "hspace": 0.2}
+    panels = figure.subplots(rows, columns, squeeze=False, gridspec_kw=gaps)
 
     # The sites are a lattice, so the values form an image.
     spacing = np.array(run.settings["stations"]["sites"]["spacing_m"]) / ground.unit_m
@@ -146,8 +148,9 @@ def learnt_maps(run: RunFiles) -> Figure | None:
         ground.outline(axes)
         axes.plot(*ground["stations_m"][station], "^", color="white", mec=INK, mew=0.7)
         axes.set_title(f"Station {station}", y=1, pad=3)
-        axes.locator_params(nbins=4)
+        axes.locator_params(nbins=3)
         axes.set(xlabel=f"x ({ground.unit})", ylabel=f"y ({ground.unit})")
         axes.label_outer()
-    figure.colorbar(image, ax=panels, label=str(ground.arrays["values_label"]), shrink=0.8)
+    bar = figure.add_axes((0.87, 0.5 / height_in, 0.018, 1 - 0.72 / height_in))
+    figure.colorbar(image, bar, label=str(ground.arrays["values_label"]))
     return figure

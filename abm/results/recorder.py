@@ -50,7 +50,7 @@ class Recorder:
         self._curves = np.zeros((-(-time.total_steps // self._width), len(model.stations)))
         self._by_episode = np.zeros(time.episodes)
         self._before_m = np.zeros((2, len(model.stations)))
-        self._done, self._final, self._flown_m = 0, 0.0, 0.0
+        self._done, self._final, self._squares, self._flown_m = 0, 0.0, 0.0, 0.0
         self._shown = np.arange(model.settings.user_count)[:: -(-len(model.users) // MAP_USERS)]
         write_json(folder / "summary.json", self.summary())
         files.save(model.settings, folder)
@@ -64,6 +64,7 @@ class Recorder:
         episode, step = np.divmod(np.arange(first, first + len(rows)), time.steps)
         self._by_episode[episode[0] : episode[-1] + 1] += np.bincount(episode - episode[0], covered)
         self._final += covered[max(0, time.final_from - first) :].sum()
+        self._squares += float(np.square(covered).sum())
         self._flown_m += flown_m
         self._done += len(rows)
         if not self._full:
@@ -84,7 +85,7 @@ class Recorder:
 
     def summary(self) -> dict[str, Any]:
         settings, time, done = self._model.settings, self._time, self._done
-        finished = done == time.total_steps
+        finished, mean = done == time.total_steps, float(self._by_episode.sum()) / max(done, 1)
         return {
             "format": FORMAT,
             "version": __version__,
@@ -94,7 +95,8 @@ class Recorder:
             "stations": settings.stations.count,
             "sites": len(self._model.world.sites),
             "steps_done": done,
-            "mean_covered": float(self._by_episode.sum() / done) if done else None,
+            "mean_covered": mean if done else None,
+            "covered_sd": max(0, self._squares / done - mean**2) ** 0.5 if done else None,
             "final_covered": float(self._final / (done - time.final_from)) if finished else None,
             "optimum_covered": None,
             "optimum_bound": None,

@@ -43,6 +43,11 @@ class Settings(BaseModel):
         inner = getattr(self, name).changed(rest, value) if rest else value
         return self.model_copy(update={name: inner})
 
+    def or_else(self, **defaults: Any) -> Self:
+        """Return a copy in which each of these keys that was left out has its default."""
+        unset = {key: value for key, value in defaults.items() if getattr(self, key) is None}
+        return self.model_copy(update=unset)
+
     def leaves(self) -> Iterator[tuple[str, Any]]:
         """Yield each dotted key with its value, through all inner tables."""
         for name, value in self:
