@@ -1,0 +1,106 @@
+"""The PettingZoo environment: an agent for each station."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.utils import EzPickle
+from pettingzoo import ParallelEnv
+
+from abm.env.control import METADATA, Control, check_option
+from abm.env.features import Features, Singles
+from abm.learning.reward import SIGNALS
+from abm.model import CoverageModel
+from abm.scenario import InputError
+from abm.scenario.errors import shown, suggest
+from abm.scenario.overrides import Overrides
+from abm.scenario.reading import Source
+
+ByAgent = dict[str, Any]
+
+
+class StationsEnv(ParallelEnv, EzPickle):
+    """Each agent observes only what its station measured or heard.
+
+    `scenario` and `overrides` are those of `abm.load`; `actions` and `reward` are as for the
+    learner q_learning. A reward is a share of all users.
+    """
+
+    metadata = METADATA
+
+    def __init__(
+        self,
+        scenario: Source = "haps_mobile",
+        overrides: Overrides = None,
+        *,
+        actions: str = "go_to_site",
+        reward: str = "global",
+        render_mode: str | None = None,
+    ) -> None:
+        options = {"actions": actions, "reward": reward, "render_mode": render_mode}
+        EzPickle.__init__(self, scenario, overrides, **options)
+        check_option("reward", reward, SIGNALS)
+        self._control = control = Control(scenario, overrides, actions, render_mode)
+        self._features = features = Features(control)
+        self._signal, self.render_mode = SIGNALS[reward], render_mode
+        self.continue_action = control.keep_on
+        self.agents: list[str] = []
+        self.possible_agents = [f"station_{index}" for index in range(control.stations)]
+        self._idle = dict.fromkeys(self.possible_agents, control.keep_on)
+        self.action_spaces = {name: spaces.Discrete(control.action_count) for name in self._idle}
+        self.observation_spaces = {
+            name: spaces.Dict(
+                observation=spaces.Box(0, 1, (features.size,), np.float32),
+                action_mask=spaces.Box(0, 1, (control.action_count,), np.int8),
+            )
+            for name in self._idle
+        }
+        self.state_space = spaces.Box(-np.inf, np.inf, (features.state_size,), np.float32)
+
+    @property
+    def model(self) -> CoverageModel:
+        """The live model, to look at."""
+        return self._control.model
+
+    def observation_space(self, agent: str) -> spaces.Space:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
+        """Begin the run that has this seed, or with no seed the present run's next episode."""
+        observations, _, infos = self._observe(self._control.reset(seed))
+        self.agents = self.possible_agents.copy()
+        return observations, infos
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+        """Run to the next decision time. An agent with no action, or a masked one, continues."""
+        control, names, chosen = self._control, self.possible_agents, {**self._idle, **actions}
+        if len(chosen) > len(names):
+            name = list(chosen)[-1]
+            raise InputError(f"there is no agent {shown(name)}; {suggest(name, names)}")
+        observations, rewards, infos = self._observe(control.act(chosen.values()))
+        if not control.running:
+            self.agents = []
+        truncations = dict.fromkeys(names, not control.running)
+        return observations, rewards, dict.fromkeys(names, False), truncations, infos
+
+    def _observe(self, info: dict[str, Any]) -> tuple[ByAgent, ByAgent, ByAgent]:
+        control, describe, signal = self._control, self._features.of_station, self._signal
+        observations, rewards, infos, masks = {}, {}, {}, control.masks()
+        for name, station in zip(self.possible_agents, control.model.stations, strict=True):
+            seen, me = station.observe(control.step, signal == "alone"), station.index
+            observations[name] = {"observation": describe(me, seen.heard), "action_mask": masks[me]}
+            rewards[name], infos[name] = getattr(seen, signal) / control.users, info.copy()
+        return observations, rewards, infos
+
+    def state(self) -> Singles:
+        """Return every station and every user as they are, for centralised training."""
+        return self._features.of_world()
+
+    def render(self) -> Any:
+        return self._control.render()
