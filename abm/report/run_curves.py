@@ -18,11 +18,11 @@ HEIGHT_IN: Final = 3.0
 class Timeline:
     """Axes of simulated time, on which episodes lie end to end."""
 
-    def __init__(self, run: RunFiles, ylabel: str) -> None:
+    def __init__(self, run: RunFiles, ylabel: str, height_in: float = HEIGHT_IN) -> None:
         self._time, self._events = run.settings["time"], run.settings.get("events", [])
         self._span_s = run.summary["steps_done"] * self._time["step_s"]
         self._unit_s, unit = time_unit(self._span_s)
-        self.figure = ruled_figure(HEIGHT_IN, bottom_in=0.5)
+        self.figure = ruled_figure(height_in, bottom_in=0.5)
         self.axes = self.figure.add_subplot(xlabel=f"Simulated time ({unit})", ylabel=ylabel)
         self.axes.set_xlim(0, self._span_s / self._unit_s)
 
@@ -47,12 +47,12 @@ class Timeline:
             )
 
 
-def _finished(axes: Axes, figure: Figure) -> Figure:
-    axes.set_ylim(0, 1.06 * max(axes.dataLim.ymax, 1))
+def _finished(axes: Axes, figure: Figure, top: float = 0) -> Figure:
+    axes.set_ylim(0, top or 1.06 * max(axes.dataLim.ymax, 1))
     axes.grid(axis="y", color="#E6E6E6", linewidth=0.5)
     if names := axes.get_legend_handles_labels()[1]:
         figure.legend(loc="lower center", ncols=min(len(names), 5), columnspacing=1.2)
-        figure.subplots_adjust(bottom=(0.62 + 0.18 * -(-len(names) // 5)) / HEIGHT_IN)
+        figure.subplots_adjust(bottom=(0.62 + 0.18 * -(-len(names) // 5)) / figure.get_figheight())
     return figure
 
 
@@ -81,21 +81,29 @@ def coverage(run: RunFiles, curves: pd.DataFrame) -> Figure:
 
 
 def local_coverage(run: RunFiles, curves: pd.DataFrame) -> Figure:
-    timeline = Timeline(run, "Users served")
-    times, axes = timeline.at(curves.index), timeline.axes
-    if curves.shape[1] <= len(COLOURS):
-        for station, served in enumerate(curves.to_numpy().T):
-            axes.plot(times, served, color=colour(station), lw=0.8, label=f"Station {station}")
-        timeline.mark_events()
-        return _finished(axes, timeline.figure)
-    extent = (*axes.get_xlim(), -0.5, curves.shape[1] - 0.5)
-    image = axes.imshow(
-        curves.T, aspect="auto", origin="lower", extent=extent, interpolation="none", vmin=0
-    )
-    axes.set_ylabel("Station")
-    axes.locator_params("y", integer=True)
-    timeline.figure.colorbar(image, label="Users served")
-    return timeline.figure
+    """Give each of a few stations a lane of its own, and each of many a row of a heat map."""
+    stations = curves.shape[1]
+    timeline = Timeline(run, "Users served", max(HEIGHT_IN, 1 + 0.45 * min(stations, len(COLOURS))))
+    axes = timeline.axes
+    if stations > len(COLOURS):
+        extent = (*axes.get_xlim(), stations - 0.5, -0.5)
+        image = axes.imshow(curves.T, aspect="auto", extent=extent, interpolation="none", vmin=0)
+        axes.set_ylabel("Station")
+        axes.locator_params("y", integer=True)
+        timeline.figure.colorbar(image, label="Users served", fraction=0.12, pad=0.02)
+        return timeline.figure
+
+    times, most = timeline.at(curves.index), max(curves.to_numpy().max(), 1)
+    marked = 10 ** np.floor(np.log10(most))
+    marked, lane = int(most // marked * marked), 1.5 * most
+    floors = lane * np.arange(stations)[::-1]
+    for station, (floor, served) in enumerate(zip(floors, curves.to_numpy().T, strict=True)):
+        axes.fill_between(times, floor, floor + served, color=colour(station), alpha=0.2, lw=0)
+        axes.plot(times, floor + served, color=colour(station), lw=0.6)
+        axes.text(0, floor + 1.05 * most, f"  Station {station}", va="bottom", size=8)
+    axes.set_yticks(np.add.outer(floors, [0, marked]).ravel(), ["0", f"{marked:,}"] * stations)
+    timeline.mark_events()
+    return _finished(axes, timeline.figure, stations * lane)
 
 
 def by_episode(run: RunFiles, episodes: pd.DataFrame) -> Figure:

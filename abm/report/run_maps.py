@@ -127,8 +127,8 @@ def learnt_maps(run: RunFiles) -> Figure | None:
     shape = float(np.clip(ground.size[1] / ground.size[0], 0.2, 1.2))
     columns = min(len(values), 4 if shape > 0.8 else 2)
     rows = -(-len(values) // columns)
-    height_in = rows * (min((WIDTH_IN - 2) / columns * shape, 2.8) + 0.25) + 0.5
-    figure = ruled_figure(height_in, bottom_in=0.5, right_in=1.05)
+    height_in = rows * (min((WIDTH_IN - 2.15) / columns * shape, 2.8) + 0.25) + 0.5
+    figure = ruled_figure(height_in, bottom_in=0.5, right_in=1.2)
     gaps = {"wspace": 0.1, "hspace": 0.2}
     panels = figure.subplots(rows, columns, squeeze=False, gridspec_kw=gaps)
 
@@ -151,6 +151,6 @@ def learnt_maps(run: RunFiles) -> Figure | None:
         axes.locator_params(nbins=3)
         axes.set(xlabel=f"x ({ground.unit})", ylabel=f"y ({ground.unit})")
         axes.label_outer()
-    bar = figure.add_axes((0.87, 0.5 / height_in, 0.018, 1 - 0.72 / height_in))
+    bar = figure.add_axes((0.85, 0.5 / height_in, 0.018, 1 - 0.72 / height_in))
     figure.colorbar(image, bar, label=str(ground.arrays["values_label"]))
     return figure
