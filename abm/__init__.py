@@ -15,6 +15,7 @@ _EXPORTS = {
     "Optimum": "abm.analysis.optimum",
     "run_study": "abm.study",
     "read_study": "abm.study",
+    "RunsFailed": "abm.study",
     "CoverageModel": "abm.model",
     "Scenario": "abm.scenario",
     "Settings": "abm.scenario",

@@ -110,6 +110,8 @@ def _record(
                     fits = int(len(rows) * BLOCK_S / (perf_counter() - started_s + 1e-9))
                     block = max(1, min(fits, 8 * block, most))
                     recorder.add(rows)
+                    for each in probes:
+                        each.watch(rows)
                     bar.update(len(rows))
                 if interrupted.is_set():
                     break

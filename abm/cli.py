@@ -76,7 +76,7 @@ def one_line_errors() -> Iterator[None]:
         if error.errno not in DISK_ERRORS:
             raise
         place = f"{error.filename}: " if error.filename else ""
-        fail(f"{place}{error.strerror}; free some space, or give --out another folder", 1)
+        fail(f"{place}{error.strerror}; free some space, or write to another folder", 1)
 
 
 def fail(message: str, code: int) -> NoReturn:

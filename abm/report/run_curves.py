@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from abm.report.style import COLOURS, INK, colour, ruled_figure, time_unit
+from abm.report.style import COLOURS, INK, colour, ruled_figure
+from abm.report.units import rate_unit, time_unit
 from abm.results.reader import RunFiles
 
 BEST: Final = "Best placement on the sites"
@@ -116,4 +117,13 @@ def by_episode(run: RunFiles, episodes: pd.DataFrame) -> Figure:
     if run.optimum is not None:
         mean = run.optimum[["covered", "bound"]].mean().to_frame().T
         _draw_best(axes, None, mean.assign(proved=run.optimum["proved"].all()))
+    return _finished(axes, figure)
+
+
+def rates(rates_bit_s: pd.Series) -> Figure:
+    bits, unit = rate_unit(rates_bit_s.max())
+    figure = ruled_figure(HEIGHT_IN, bottom_in=0.5)
+    axes = figure.add_subplot(xlabel=f"Rate ({unit})", ylabel="Share of users at or below it")
+    shares = np.linspace(0, 1, 1_001)
+    axes.step(np.quantile(rates_bit_s, shares, method="inverted_cdf") / bits, shares)
     return _finished(axes, figure)

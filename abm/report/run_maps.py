@@ -11,7 +11,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse, Rectangle
 
 from abm.kernels import Floats
-from abm.report.style import COLOURS, INK, UNSERVED, WIDTH_IN, colour, length_unit, ruled_figure
+from abm.report.style import COLOURS, INK, UNSERVED, WIDTH_IN, colour, ruled_figure
+from abm.report.units import length_unit
 from abm.results.reader import RunFiles
 
 MAX_LEGS: Final = 25  # of a track: more would bury the map

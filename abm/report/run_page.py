@@ -29,6 +29,9 @@ def figures(run: RunFiles) -> dict[str, Section]:
         text = f"The users whom each station serves.{thinned}"
         figure = run_curves.local_coverage(run, curves)
         sections["local_coverage"] = Section("Local coverage", text, figure)
+        if (rates := run.table("rates")) is not None and len(rates):
+            text = "Each user's Shannon rate at the last step. An unserved user has none."
+            sections["rates"] = Section("Rates", text, run_curves.rates(rates["rate_bit_s"]))
         if learnt := run_maps.learnt_maps(run):
             text = "What each station thinks of each site, and where it ended. Blank is untried."
             if run.summary["stations"] > run_maps.MAX_PANELS:

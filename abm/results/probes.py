@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from abm.kernels import Floats
 from abm.model import CoverageModel
 from abm.results.table import Table
 
@@ -22,6 +23,9 @@ class Probe:
 
     def look(self) -> None:
         """Take one sample."""
+
+    def watch(self, rows: Floats) -> None:
+        """Take each block of rows, as `CoverageModel.advance` returned it."""
 
     def finish(self, summary: dict[str, Any]) -> None:
         """Close its files and add its figures to the summary, after however few looks."""

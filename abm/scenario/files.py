@@ -51,6 +51,17 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"cannot be read: {error.strerror}", source=path) from None
 
 
+def named_files(path: Path) -> list[Path]:
+    """Return the files that a TOML file's texts name, and those that these name in turn."""
+    found, values = [], [read_toml(path)] if path.suffix == ".toml" else []
+    for value in values:
+        if isinstance(value, dict | list):
+            values += value.values() if isinstance(value, dict) else value
+        elif isinstance(value, str) and (named := path.parent / value).is_file():
+            found += [named, *named_files(named)]
+    return found
+
+
 def input_files(scenario: Scenario) -> dict[str, Path]:
     """Return the files that a scenario reads, by key."""
     return {key: value for key, value in scenario.leaves() if isinstance(value, Path)}

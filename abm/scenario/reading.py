@@ -19,7 +19,7 @@ Source: TypeAlias = str | Path | Mapping[str, Any] | Scenario
 def read(source: Source, overrides: list[tuple[str, Any]]) -> Scenario:
     """Return the settings as they were given. A key that was left out is still left out."""
     if isinstance(source, Scenario):
-        tables = files.to_tables(source.as_given)
+        tables = source.as_given.model_dump(mode="json", exclude_unset=True, exclude_none=True)
     elif isinstance(source, Mapping):
         tables = locate(dict(source), Path.cwd())
     else:

@@ -1,0 +1,22 @@
+"""The units that suit a size, for figures and for text."""
+
+from typing import Any
+
+import numpy as np
+
+
+def length_unit(size_m: Any) -> tuple[float, str]:
+    """Return the metres in the unit that suits a size, and the unit's name."""
+    return (1000.0, "km") if np.max(size_m) >= 5000 else (1.0, "m")
+
+
+def time_unit(span_s: float) -> tuple[float, str]:
+    """Return the seconds in the unit that suits a span, and the unit's name."""
+    units = ((86_400.0, "days"), (3_600.0, "h"), (60.0, "min"))
+    return next((unit for unit in units if span_s >= 4 * unit[0]), (1.0, "s"))
+
+
+def rate_unit(rate_bit_s: float) -> tuple[float, str]:
+    """Return the bits per second in the unit that suits a rate, and the unit's name."""
+    units = ((1e9, "Gbit/s"), (1e6, "Mbit/s"), (1e3, "kbit/s"))
+    return next((unit for unit in units if rate_bit_s >= unit[0]), (1.0, "bit/s"))
