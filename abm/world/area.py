@@ -7,6 +7,7 @@ import numpy as np
 from abm.kernels import Bools, Floats, kernel, points
 from abm.scenario import InputError, Scenario
 from abm.scenario.area import AreaSettings
+from abm.world import earth
 
 DEFAULT_AREA: Final = AreaSettings(shape="ellipse", size_m=(500e3, 260e3))
 # A point on the edge is inside, whatever the rounding.
@@ -44,7 +45,11 @@ class Area:
 
     def degrees(self, x_m: Floats, y_m: Floats) -> dict[str, Floats]:
         """Return the columns of latitude and longitude, where the area is on the Earth."""
-        return {}
+        if not (centre_deg := self.settings.centre_deg):
+            return {}
+        east_m, north_m = x_m - self.centre_m[0], y_m - self.centre_m[1]
+        latitude, longitude = earth.to_degrees(centre_deg, east_m, north_m)
+        return {"latitude": latitude, "longitude": longitude}
 
     def uniform(self, count: int, rng: np.random.Generator, scale: float = 1) -> Floats:
         """Draw points uniformly from the area, shrunk about its centre by `scale`."""

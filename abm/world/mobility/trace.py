@@ -1,1 +1,136 @@
 """Users who replay a recorded trace."""
+
+import math
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from abm.kernels import Floats, Ints, kernel, points
+from abm.scenario import InputError, Scenario, Seconds
+from abm.scenario.fields import Moment
+from abm.scenario.schema import MAX_STEPS, MAX_USERS
+from abm.world.area import Area
+from abm.world.fitting import check_inside, fit_area, lay
+from abm.world.mobility.base import Mobility
+from abm.world.readers import read_fixes
+from abm.world.readers.fixes import Fixes
+from abm.world.readers.options import TraceOptions
+
+# A fix within this share of a step from a step's time is on that step.
+ON_STEP: Final = 1e-6
+# With `time.step_s` left out, a trace no longer than this is replayed second by second.
+SHORT_TRACE_S: Final = 21_600
+
+
+class Legs(NamedTuple):
+    """Straight stretches, by first step and then by user, so that a run reads them in order."""
+
+    steps: Ints
+    users: Ints
+    motion_m: Floats  # x and y at the first step, then their change in a step; NaN when absent
+
+
+def cut_into_legs(fixes: Fixes, fixes_m: Floats, step_s: float, settings: "Trace.Settings") -> Legs:
+    """Begin a leg at each step that is the first since a user's latest fix."""
+    at = (fixes.times_s - settings.start_s) / step_s
+    steps = np.ceil(at - ON_STEP).clip(0)
+    last = np.append(fixes.users[1:] != fixes.users[:-1], True)
+    begins = np.flatnonzero((last | (np.roll(steps, -1) > steps)) & (steps <= MAX_STEPS))
+    begins = begins[np.argsort(steps[begins], kind="stable")]
+    last, steps, late = last[begins], steps[begins], (steps - at)[begins]
+    ends = begins + ~last
+
+    from_m, gap_s = fixes_m[fixes.rows[begins]], fixes.times_s[ends] - fixes.times_s[begins]
+    stays = fixes.stays if settings.stay is None else settings.stay
+    joined = np.where(last, stays, gap_s <= (settings.max_gap_s or math.inf))
+    share = np.where(joined, step_s / np.where(last, 1, gap_s), np.nan)
+    change_m = (fixes_m[fixes.rows[ends]] - from_m) * share[:, None]
+    from_m = np.where((late <= ON_STEP)[:, None], from_m, from_m + change_m * late[:, None])
+    motion_m = np.ascontiguousarray(np.hstack([from_m, change_m]))
+    return Legs(steps.astype(np.int64), fixes.users[begins].astype(np.int32), motion_m)
+
+
+@kernel
+def _replay(
+    start: int, stop: int, users_m: Floats, change_m: Floats, users: Ints, motion_m: Floats
+) -> None:
+    """Move users along their legs, and then put `users` at the start of their new ones."""
+    for axis in range(2):
+        at, change = users_m[start:stop, axis], change_m[start:stop, axis]
+        for i in range(stop - start):
+            at[i] += change[i]
+    for leg in range(np.searchsorted(users, start), np.searchsorted(users, stop)):
+        user = np.uint32(users[leg])
+        users_m[user, 0], users_m[user, 1] = motion_m[leg, 0], motion_m[leg, 1]
+        change_m[user, 0], change_m[user, 1] = motion_m[leg, 2], motion_m[leg, 3]
+
+
+def _laid(fixes: Fixes, scenario: Scenario) -> Floats:
+    users, area = len(fixes.ids), Area(scenario)
+    if scenario.users.count != users:
+        problem = f"the trace has {users:,} users; leave the count out, or --set users.count=none"
+        raise InputError(problem, "users.count")
+    fixes_m = lay(fixes.positions, area)
+    check_inside(fixes.positions, ~area.contains(fixes_m), area)
+    return fixes_m
+
+
+def _fit_time(scenario: Scenario, duration_s: float) -> Scenario:
+    given = scenario.time.model_fields_set
+    if "step_s" not in given and duration_s <= SHORT_TRACE_S:
+        scenario = scenario.changed("time.step_s", 1.0)
+    if "steps" in given:
+        return scenario
+    steps = int(duration_s / scenario.time.step_s + ON_STEP) + 1
+    if steps * scenario.time.episodes > MAX_STEPS:
+        problem = f"the trace lasts {duration_s:g} s, over {MAX_STEPS:,} steps in all; give fewer"
+        raise InputError(problem, "time.steps")
+    return scenario.changed("time.steps", steps)
+
+
+class Trace(Mobility, kind="trace"):
+    """Each user goes straight from one recorded fix to the next, and is absent outside them."""
+
+    class Settings(TraceOptions):
+        max_gap_s: Seconds | None = None
+        """A user is absent between fixes that are further apart. Left out: no gap is too long."""
+        stay: bool | None = None
+        """Whether users remain at their last fix. Left out: only in ns-2 and BonnMotion files."""
+        start_s: Moment = 0
+        """How long after the earliest fix each episode begins."""
+
+    @classmethod
+    def complete(cls, scenario: Scenario) -> Scenario:
+        settings = scenario.users.mobility
+        if scenario.users.placement.kind == "file":
+            problem = "a trace places its own users; leave [users.placement] out"
+            raise InputError(problem, "users.placement.kind")
+        fixes = read_fixes(settings)
+        if len(fixes.ids) > MAX_USERS:
+            problem = f"is past the limit of {MAX_USERS:,} users; cut it"
+            raise InputError(problem, source=settings.path)
+        last_s = float(fixes.times_s.max())
+        if settings.start_s > last_s:
+            problem = f"is after the trace's end; use at most {last_s:g}"
+            raise InputError(problem, "users.mobility.start_s")
+        scenario = scenario.changed("users.count", scenario.users.count or len(fixes.ids))
+        scenario = fit_area(_fit_time(scenario, last_s - settings.start_s), fixes.positions)
+        _laid(fixes, scenario)
+        return scenario
+
+    def setup(self) -> None:
+        fixes = read_fixes(self.settings)
+        self.ids = fixes.ids
+        self._legs = cut_into_legs(fixes, _laid(fixes, self.scenario), self.step_s, self.settings)
+        self._change_m = points(np.zeros((self.count, 2)))
+
+    def begin_episode(self, users_m: Floats) -> None:
+        users_m[:], self._next_leg = np.nan, 0
+        self.move(users_m, 0)
+
+    def move(self, users_m: Floats, time_s: float) -> None:
+        steps, users, motion_m = self._legs
+        first = self._next_leg
+        self._next_leg = int(steps.searchsorted(round(time_s / self.step_s), "right"))
+        new = slice(first, self._next_leg)
+        self.threads.run(_replay, self.count, users_m, self._change_m, users[new], motion_m[new])

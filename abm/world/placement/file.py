@@ -1,36 +1,72 @@
 """Users at the places that a file lists."""
 
-import pandas as pd
+from typing import Annotated
 
-from abm.kernels import Floats
-from abm.scenario import InputError, InputFile, Scenario
+import numpy as np
+from pydantic import Field
+
+from abm.kernels import Floats, Ints
+from abm.scenario import InputError, Scenario
+from abm.scenario.schema import MAX_USERS
+from abm.world.area import Area
+from abm.world.fitting import check_inside, fit_area, lay
 from abm.world.placement.base import Placement, PlacementSettings
+from abm.world.readers import read_places
+from abm.world.readers.options import PlaceOptions
+from abm.world.readers.places import Places
 
 
-def _read(settings: "FromFile.Settings") -> Floats:
-    try:
-        table = pd.read_csv(settings.path, float_precision="round_trip")
-        return table[["x_m", "y_m"]].to_numpy(float)
-    except (ValueError, KeyError):
-        raise InputError("should be a CSV file of x_m,y_m", source=settings.path) from None
+def draw_rows(weights: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """Give each row its share of `count`, rounded up or down at random and without bias.
+
+    This is systematic sampling (Madow, 1949), over the rows in a random order.
+    """
+    rows = rng.permutation(np.flatnonzero(weights))
+    ends = np.cumsum(weights[rows] / weights.max())
+    marks = (np.arange(count) + rng.random()) * (ends[-1] / count)
+    return np.sort(rows[np.searchsorted(ends[:-1], marks, side="right")])
+
+
+def _laid(places: Places, scenario: Scenario) -> Floats:
+    area = Area(scenario)
+    places_m = lay(places.positions, area)
+    if scenario.users.placement.outside != "keep":
+        outside = ~area.contains(places_m)
+        if places.weights is not None:
+            outside &= places.weights > 0
+        check_inside(places.positions, outside, area, ', or set users.placement.outside = "keep"')
+    return places_m
 
 
 class FromFile(Placement, kind="file"):
-    """Users at the places that a file lists."""
+    """Users at a file's places: one for each row, or drawn in proportion to the rows' weights."""
 
-    class Settings(PlacementSettings):
-        path: InputFile
+    class Settings(PlacementSettings, PlaceOptions):
+        scatter_m: Annotated[float, Field(ge=0, le=100_000)] = 0
+        """The standard deviation, along each axis, of users about their place."""
 
     @classmethod
     def complete(cls, scenario: Scenario) -> Scenario:
-        rows = len(_read(scenario.users.placement))
-        if scenario.users.count not in (None, rows):
-            raise InputError(f"the file has {rows} rows; leave the count out", "users.count")
-        return scenario.changed("users.count", rows)
+        settings = scenario.users.placement
+        places = read_places(settings)
+        scenario = fit_area(scenario, places.positions, 3 * settings.scatter_m)
+        _laid(places, scenario)
+        if scenario.users.count or places.weights is not None:
+            return scenario
+        if len(places.positions) > MAX_USERS:
+            problem = f"the file's rows are past the limit; draw at most {MAX_USERS:,} of them"
+            raise InputError(problem, "users.count")
+        return scenario.changed("users.count", len(places.positions))
 
     def place(self, count: int) -> Floats:
-        users_m = _read(self.settings)
-        if not (self.keeps_outsiders or (inside := self.area.contains(users_m)).all()):
-            problem = 'is outside the area; widen the area, or set outside = "keep"'
-            raise InputError(problem, f"line {inside.argmin() + 2}", self.settings.path)
-        return users_m
+        places, scatter_m = read_places(self.settings), self.settings.scatter_m
+        users_m = _laid(places, self.scenario)
+        if places.weights is not None or count != len(users_m):
+            weights = np.ones(len(users_m)) if places.weights is None else places.weights
+            rows = draw_rows(weights, count, self.rng)
+            users_m, self.groups = users_m[rows], np.cumsum(np.diff(rows, prepend=rows[0]) > 0)
+        if not scatter_m:
+            return users_m
+        if self.keeps_outsiders:
+            return self.rng.normal(users_m, scatter_m)
+        return self.area.scatter(users_m, scatter_m, self.rng, "users.placement.scatter_m")
