@@ -1,6 +1,7 @@
 """Run a study: every combination of its varied keys, over many seeds, and one report."""
 
 import argparse
+import shlex
 from pathlib import Path
 
 from abm import cli
@@ -22,27 +23,25 @@ def main() -> None:
 def _sweep(args: argparse.Namespace) -> None:
     from abm.results.folder import free_folder
     from abm.scenario.overrides import parse_value
-    from abm.study import RunsFailed, sweep
+    from abm.study.plan import read_plan
+    from abm.study.running import carry_out
 
+    plan = read_plan(args.study, cli.prepare(args), args.seeds and parse_value(args.seeds))
     folder = Path(args.out or free_folder(None, Path(args.study).stem))
+    report, progress = not args.no_report, not args.quiet
     try:
-        sweep(
-            args.study,
-            cli.prepare(args),
-            folder,
-            args.workers,
-            seeds=parse_value(args.seeds) if args.seeds else None,
-            scheduler=args.scheduler,
-            report=False,
-            progress=not args.quiet,
-        )
+        files, failed = carry_out(plan, folder, args.workers, args.scheduler, report, progress)
     except KeyboardInterrupt:
-        resume = f"; to resume, repeat the command with --out {folder}"
+        resume = f"; to resume, repeat the command with --out {shlex.quote(str(folder))}"
         cli.fail(f"interrupted{resume if (folder / 'study.json').exists() else ''}", 130)
-    except RunsFailed as error:
-        cli.fail(f"{error}\n\nThe other runs are in {folder}", 1)
     if not args.quiet:
-        print(f"Results  {folder}")
+        from abm.report.study_answer import terminal_text
+
+        print(terminal_text(files), f"Results  {folder}", sep="\n\n")
+        if report:
+            print(f"Report   {folder / 'report.html'}")
+    if failed:
+        cli.fail(failed, 1)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,82 @@
-"""Whether, and when, a run settled."""
+"""Whether, and when, a run's share of the optimum settled."""
 
+from dataclasses import dataclass
+from typing import Any, Final
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from abm.kernels import Floats
 from abm.results.probes import Probe
+
+WINDOWS: Final = 20
+FEWEST_WINDOWS: Final = 8
+TOLERANCE: Final = 0.05
+
+
+@dataclass(frozen=True)
+class Settling:
+    window: int | None
+    """The first from which the share stays near its level; None if it did not settle."""
+    swing: float
+    """The largest departure from that level in the second half."""
+
+
+def settling(shares: Floats) -> Settling:
+    """Judge a run by its share of the optimum in each of its windows.
+
+    The level is the mean of the second half. The run has settled if every window of that half is
+    within the tolerance of the level, and its two quarters differ by at most half the tolerance,
+    which a slow, steady climb does not meet.
+    """
+    half = shares[len(shares) // 2 :]
+    departures = np.abs(shares - half.mean())
+    swing = float(departures[-len(half) :].max())
+    third, fourth = np.array_split(half, 2)
+    if swing > TOLERANCE or abs(fourth.mean() - third.mean()) > TOLERANCE / 2:
+        return Settling(None, swing)
+    return Settling(int(np.flatnonzero(departures > TOLERANCE).max(initial=-1)) + 1, swing)
 
 
 class ConvergenceProbe(Probe):
-    pass
+    """Works from the thinned curves and the samples of the optimum, so it takes no looks."""
+
+    def finish(self, summary: dict[str, Any]) -> None:
+        summary.update(settled=None, settled_step=None, share_swing=None)
+        edges = self._edges()
+        if not summary["optimum_covered"] or len(edges) <= FEWEST_WINDOWS:
+            return
+        best = self._optimum(edges)
+        if best.all():
+            found = settling(self._covered(edges) / best)
+            step = None if found.window is None else int(edges[found.window])
+            summary.update(settled=step is not None, settled_step=step, share_swing=found.swing)
+
+    @property
+    def _by_episode(self) -> bool:
+        """Each episode starts afresh, so a window is whole episodes, or a part of the last."""
+        return self.time.episodes >= FEWEST_WINDOWS
+
+    def _edges(self) -> Floats:
+        """Return the run's steps at which the windows begin and end."""
+        time = self.time
+        unit, units = (time.steps, time.episodes) if self._by_episode else (1, time.steps)
+        edges = np.linspace(0, units, min(WINDOWS, units) + 1).round()
+        return time.total_steps - unit * (units - edges)
+
+    def _read(self, name: str, *columns: str) -> list[Floats]:
+        with pq.ParquetFile(self.folder / f"{name}.parquet") as file:
+            table = file.read(list(columns), use_threads=False)
+        return [table[column].to_numpy() for column in columns]
+
+    def _covered(self, edges: Floats) -> Floats:
+        firsts, steps, served = self._read("curves", "run_step", "steps", "served")
+        last_station = slice(len(self.model.stations) - 1, None, len(self.model.stations))
+        ends, so_far = (firsts + steps)[last_station], np.cumsum(served * steps)[last_station]
+        return np.diff(np.interp(edges, [0, *ends], [0, *so_far])) / np.diff(edges)
+
+    def _optimum(self, edges: Floats) -> Floats:
+        steps, covered = self._read("optimum", "run_step", "covered")
+        if self._by_episode:
+            return np.full(len(edges) - 1, covered.mean())
+        return np.interp((edges[:-1] + edges[1:]) / 2, steps, covered)

@@ -88,16 +88,19 @@ class StudyFiles:
         places = ((number, seed) for number in range(len(self.combinations)) for seed in self.seeds)
         return {place: run["summary"].item() for place in places if (run := self.run(*place))}
 
+    def summary(self, combination: int, seed: int) -> dict[str, Any]:
+        figures = json.loads(self.summaries[combination, seed])
+        return {key: value for key, value in figures.items() if key not in UNLISTED}
+
     def rows(self) -> Iterator[dict[str, Any]]:
         """Yield a row for each finished run, in the order of the study."""
         for number in range(len(self.combinations)):
             cells = {key: level["cell"] for key, level in self.levels(number).items()}
             for seed in self.seeds:
-                if summary := self.summaries.get((number, seed)):
+                if (number, seed) in self.summaries:
                     figures = {
                         f"{key}.count" if key in cells else key: value  # users, stations
-                        for key, value in json.loads(summary).items()
-                        if key not in UNLISTED
+                        for key, value in self.summary(number, seed).items()
                     }
                     yield cells | {"seed": seed} | figures | {"combination": number}
 

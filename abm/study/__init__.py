@@ -1,5 +1,5 @@
 """Studies: every combination of some scenario keys, over many seeds."""
 
-from abm.study.running import RunsFailed, StudyResult, read_study, sweep
+from abm.study.api import RunsFailed, StudyResult, read_study, run_study
 
-__all__ = ["RunsFailed", "StudyResult", "read_study", "sweep"]
+__all__ = ["RunsFailed", "StudyResult", "read_study", "run_study"]

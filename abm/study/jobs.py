@@ -54,6 +54,8 @@ def run(kit: Kit, combination: int, seed: int) -> bytes | Failure:
 
 def failure_of(error: BaseException) -> Failure:
     """Describe an error, with its traceback from where it leaves Skycover's own code."""
+    while type(error.__cause__) is type(error):  # SimPy raises a copy, from the first
+        error = error.__cause__ or error
     report = traceback.TracebackException.from_exception(error)
     ours = [Path(frame.filename).is_relative_to(_PACKAGE) for frame in report.stack]
     del report.stack[: ours.index(False) if False in ours else 0]

@@ -1,22 +1,17 @@
 """All that a worker needs for a study, as bytes: it may share no disk with the user."""
 
 import hashlib
-import inspect
-import sys
 import tempfile
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from pickle import PicklingError
 from typing import Any
-
-import cloudpickle
 
 from abm import __version__
 from abm.results.folder import whole_file
 from abm.results.study import scenario_name
-from abm.scenario import KINDS, InputError, Scenario, files
+from abm.scenario import KINDS, InputError, files
+from abm.study.own_kinds import own_kinds, receive, send
 from abm.study.plan import Plan
 
 
@@ -39,7 +34,7 @@ class Kit:
         """The files and classes on this worker, for as long as it holds the kit."""
         scratch = tempfile.TemporaryDirectory(prefix="skycover-")
         self.write(Path(scratch.name))
-        return scratch, cloudpickle.loads(self.kinds)
+        return scratch, receive(self.kinds)
 
     def install(self) -> Path:
         """Enter the user's kinds in this worker's registry. Return the folder of the files."""
@@ -76,44 +71,4 @@ def pack(plan: Plan) -> Kit:
             scenario = scenario.changed(key, add(source))
         contents[scenario_name(number)] = files.to_toml(scenario).encode()
     kinds = {kind for each in plan.combinations for kind in own_kinds(each.scenario)}
-    return Kit(contents, _pickle(list(kinds)))
-
-
-def own_kinds(scenario: Scenario) -> list[Any]:
-    kinds = [KINDS[family][settings.kind] for family, settings in scenario.kinds.items()]
-    return [kind for kind in kinds if _own_classes(kind)]
-
-
-def _own_classes(kind: type) -> list[type]:
-    """Return the kind and its bases, as far as they are the user's."""
-    ours = {"abm", *sys.stdlib_module_names}
-    return [each for each in kind.__mro__ if each.__module__.partition(".")[0] not in ours]
-
-
-def _pickle(kinds: list[Any]) -> bytes:
-    """Pickle the classes with their code, since a worker may not be able to import them."""
-    names = {each.__module__ for kind in kinds for each in _own_classes(kind)}
-    names = (names & sys.modules.keys()) - cloudpickle.list_registry_pickle_by_value()
-    for name in names:
-        cloudpickle.register_pickle_by_value(sys.modules[name])
-    try:
-        return cloudpickle.dumps(kinds)
-    except (TypeError, RuntimeError, PicklingError) as error:
-        problem = f"your own kinds cannot be sent to a worker ({error})"
-        raise InputError(f"{problem}; make that object in the kind's setup()") from None
-    finally:
-        for name in names:
-            cloudpickle.unregister_pickle_by_value(sys.modules[name])
-
-
-@cache
-def code_of(kind: type) -> str:
-    """Return a digest of a kind's source: its whole file, or in a script, just its methods."""
-    sources = []
-    for each in _own_classes(kind):
-        methods = [member for member in vars(each).values() if inspect.isfunction(member)]
-        module = None if each.__module__ == "__main__" else sys.modules.get(each.__module__)
-        for part in [module] if module else methods:
-            with suppress(OSError, TypeError):  # typed at a prompt, and so without a source
-                sources.append(inspect.getsource(part))
-    return digest("".join(sources).encode())
+    return Kit(contents, send(kinds))

@@ -68,6 +68,10 @@ class Plan:
     vary: dict[str, list[Level]]
     combinations: list[Combination]
 
+    @property
+    def runs(self) -> int:
+        return len(self.combinations) * len(self.seeds)
+
 
 def describe(levels: Mapping[str, Level]) -> str:
     return ", ".join(f"{key}={level.label}" for key, level in levels.items())

@@ -15,8 +15,9 @@ from abm import __version__
 from abm.results.folder import new_folder, whole_file, write_json
 from abm.results.study import STUDY_FORMAT, StudyFiles, run_name, scenario_name
 from abm.scenario import InputError
-from abm.study.kit import Kit, code_of, digest, own_kinds
+from abm.study.kit import Kit, digest
 from abm.study.labels import spell
+from abm.study.own_kinds import own_kinds, source_of
 from abm.study.plan import Plan
 
 LOCK: Final = ".lock"
@@ -80,9 +81,15 @@ class Store:
             self._write_table()
             self._table_due_s = started_s + 200 * (perf_counter() - started_s)
 
-    def end(self, failures: list[dict[str, Any]]) -> None:
+    def end(self, causes: dict[tuple[int, int], str]) -> None:
+        """Bring the table up to date, and note the cause of each run that failed."""
         self._write_table()
-        self._write_plan(failures)
+        self._write_plan(
+            [
+                {"combination": number, "seed": seed, "cause": cause}
+                for (number, seed), cause in sorted(causes.items())
+            ]
+        )
         self.files.plan = self._plan
 
     def _write_plan(self, failures: list[dict[str, Any]]) -> None:
@@ -115,7 +122,7 @@ def _as_json(plan: Plan, kit: Kit) -> dict[str, Any]:
         "format": STUDY_FORMAT,
         "version": __version__,
         "finished": False,
-        "title": plan.settings.title or Path(plan.name).stem,
+        "title": plan.settings.title or f"Skycover study: {Path(plan.name).stem}",
         "measure": plan.settings.measure,
         "step_anova": plan.settings.step_anova,
         "seeds": plan.seeds,
@@ -130,7 +137,9 @@ def _as_json(plan: Plan, kit: Kit) -> dict[str, Any]:
             {
                 "levels": [places[key][level.label] for key, level in each.levels.items()],
                 "scenario": digest(kit.files[scenario_name(number)]),
-                "code": {kind.kind: code_of(kind) for kind in own_kinds(each.scenario)},
+                "code": {
+                    kind.kind: digest(source_of(kind).encode()) for kind in own_kinds(each.scenario)
+                },
             }
             for number, each in enumerate(plan.combinations)
         ],

@@ -56,8 +56,10 @@ class Workers:
 @contextmanager
 def local_workers(kit: Kit, count: int | None, jobs: int) -> Iterator[Workers]:
     """Start `count` processes, or one for each core."""
+    if count is not None and not 1 <= count <= MAX_WORKERS:
+        raise InputError(f"should be from 1 to {MAX_WORKERS:,}, not {count}", "--workers")
     cores = loky.cpu_count()
-    count = min(count or cores, jobs)
+    count = min(count or cores, max(1, jobs))
     with tempfile.TemporaryDirectory(prefix="skycover-", ignore_cleanup_errors=True) as scratch:
         executor = _Processes(kit, count, max(1, cores // count), scratch)
         try:

@@ -1,0 +1,152 @@
+"""A study's runs, arranged for its report: names, groups, figures by seed, and mean curves."""
+
+import tomllib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Final
+
+import numpy as np
+
+from abm.analysis.statistics import Blocks, NoTest, half_width
+from abm.kernels import Floats
+from abm.results.study import StudyFiles, scenario_name
+
+BAND_POINTS: Final = 200
+MOST_STATIONS: Final = 8
+# Of the columns of `Bands.mean`: the total, the optimum, the share of it, and the stations.
+TOTAL, OPTIMUM, SHARE, STATIONS = 0, 1, 2, slice(3, None)
+
+
+@dataclass(frozen=True)
+class Bands:
+    """One combination's curves: their means over its seeds, and half of each 95% interval."""
+
+    time_s: Floats
+    mean: Floats
+    half: Floats
+
+
+class Findings:
+    """Combinations go by their numbers. Those without a finished run are left out."""
+
+    def __init__(self, files: StudyFiles) -> None:
+        self.files = files
+        self.numbers = sorted({number for number, _ in files.summaries})
+        self.keys = [key for key, levels in files.vary.items() if len(levels) > 1]
+        self.figures = self._gather()
+        self.measure = files.plan["measure"]
+        if self.measure not in self.figures:
+            self.measure = "final_covered"
+        self._bands: dict[int, Bands] = {}
+        self._times: dict[int, dict[str, float]] = {}
+
+    def _gather(self) -> dict[str, Floats]:
+        """Return each figure of the summaries, by combination and seed; NaN where there is none."""
+        files, figures = self.files, dict[str, Floats]()
+        columns = {seed: column for column, seed in enumerate(files.seeds)}
+        for number, seed in files.summaries:
+            for key, value in files.summary(number, seed).items():
+                if isinstance(value, int | float):
+                    if key not in figures:
+                        figures[key] = np.full((len(files.combinations), len(columns)), np.nan)
+                    figures[key][number, columns[seed]] = value
+        return figures
+
+    def values(self, number: int, key: str = "") -> Floats:
+        """Return a figure, by default the measure, of those runs of a combination that have it."""
+        row = self.figures[key or self.measure][number]
+        return row[~np.isnan(row)]
+
+    @cached_property
+    def measured(self) -> list[int]:
+        """The combinations that have the measure."""
+        return [number for number in self.numbers if len(self.values(number))]
+
+    def blocks(self, numbers: list[int]) -> Blocks | NoTest:
+        """Compare some combinations, on the seeds that they all have."""
+        values = self.figures[self.measure][numbers]
+        try:
+            return Blocks(values[:, ~np.isnan(values).any(axis=0)])
+        except NoTest as reason:
+            return reason
+
+    @cached_property
+    def test(self) -> Blocks | NoTest:
+        return self.blocks(self.measured)
+
+    def place(self, number: int, key: str) -> int:
+        """Return which of a key's values a combination has."""
+        return self.files.combinations[number]["levels"][list(self.files.vary).index(key)]
+
+    def name(self, number: int, keys: list[str] | None = None) -> str:
+        """Name a combination by some keys: by default, by all that vary."""
+        levels = self.files.levels(number)
+        words = [self._word(key, levels[key]) for key in (self.keys if keys is None else keys)]
+        return ", ".join(words) or ("All runs" if keys is None else "")
+
+    def _word(self, key: str, level: dict[str, str]) -> str:
+        label = level["label"]
+        if label != level["value"] or (label[:1].isalpha() and key.endswith(("kind", "scenario"))):
+            return label  # a table's name, or the user's own, speaks for itself
+        last = key.rpartition(".")[2]
+        plain = last not in ("count", "path") and sum(k.endswith(last) for k in self.keys) <= 1
+        return f"{last if plain else key}={label}"
+
+    @cached_property
+    def line_keys(self) -> list[str]:
+        """The key whose values share a panel: the learner's, or else the last. None if none."""
+        few = [key for key in self.keys if len(self.files.vary[key]) <= 16] or self.keys
+        return ([key for key in few if key.startswith("learner")] or few)[-1:]
+
+    @cached_property
+    def groups(self) -> dict[str, list[int]]:
+        """The combinations that differ only in the line key, by the name of what they share."""
+        others = [key for key in self.keys if key not in self.line_keys]
+        groups: dict[str, list[int]] = {}
+        for number in self.numbers:
+            groups.setdefault(self.name(number, others), []).append(number)
+        return groups
+
+    def seeds(self, number: int) -> list[int]:
+        return [seed for seed in self.files.seeds if (number, seed) in self.files.summaries]
+
+    def time(self, number: int) -> dict[str, float]:
+        """Return the [time] table of a combination's scenario."""
+        if number not in self._times:
+            text = (self.files.folder / scenario_name(number)).read_text("utf-8")
+            self._times[number] = tomllib.loads(text)["time"]
+        return self._times[number]
+
+    def curves(self, number: int, seed: int) -> tuple[Floats, Floats]:
+        """Return one run's steps, and its curves in the columns that `Bands.mean` has."""
+        run = self.files.run(number, seed)
+        steps, served = run["run_step"], run["served"].astype(float)
+        best = np.full(len(steps), np.nan)
+        if len(samples := run["optimum"]):
+            # Only the last episode is sampled; its samples stand for the others too.
+            length = self.time(number)["steps"]
+            best = np.interp(steps % length, samples[:, 0] % length, samples[:, 1])
+        total = served.sum(axis=1)
+        share = total / np.where(best > 0, best, np.nan)
+        return steps, np.column_stack([total, best, share, served[:, :MOST_STATIONS]])
+
+    def bands(self, number: int) -> Bands:
+        """Read one run at a time, so that memory does not grow with the seeds."""
+        if number not in self._bands:
+            seeds, sums, squares = self.seeds(number), np.zeros(()), np.zeros(())
+            for seed in seeds:
+                curves = _thinned(np.column_stack(self.curves(number, seed)))
+                sums, squares = sums + curves, squares + curves**2
+            count = len(seeds)
+            mean, half = sums / count, np.zeros_like(sums)
+            if count > 1:
+                variance = np.maximum(squares - count * mean**2, 0) / (count - 1)
+                half = half_width(np.sqrt(variance), count)
+            time_s = mean[:, 0] * self.time(number)["step_s"]
+            self._bands[number] = Bands(time_s, mean[:, 1:], half[:, 1:])
+        return self._bands[number]
+
+
+def _thinned(curves: Floats) -> Floats:
+    starts = np.arange(0, len(curves), -(-len(curves) // BAND_POINTS))
+    return np.add.reduceat(curves, starts) / np.diff(starts, append=len(curves))[:, None]

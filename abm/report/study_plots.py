@@ -1,0 +1,107 @@
+"""A study's measure, drawn: the box plot, Tukey's comparison and the heat map."""
+
+from typing import Final
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from abm.analysis.statistics import Blocks
+from abm.report.study_curves import fitted, look
+from abm.report.study_data import Findings
+from abm.report.study_words import amount, is_share, title
+from abm.report.style import COLOURS, INK, UNSERVED, new_figure
+
+MOST_ROWS: Final = 64
+MOST_POINTS: Final = 100
+MOST_TICKS: Final = 30
+
+
+def _rows(study: Findings, numbers: list[int]) -> tuple[Figure, Axes]:
+    """Return axes with a row for each combination, the first at the top."""
+    names = [fitted(study.name(number), 56) for number in numbers]
+    row_in = 0.34 if len(names) <= 8 or any("\n" in name for name in names) else 0.19
+    figure = new_figure(0.9 + row_in * len(names))
+    axes = figure.add_subplot(xlabel=title(study.measure), ylim=(len(names) - 0.4, -0.6))
+    axes.set_yticks(range(len(names)), names, fontsize=8)
+    axes.grid(axis="x", color="#E6E6E6", linewidth=0.5)
+    axes.set_axisbelow(True)
+    if is_share(study.measure):
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return figure, axes
+
+
+def box_plot(study: Findings) -> Figure:
+    numbers = study.measured[:MOST_ROWS]
+    figure, axes = _rows(study, numbers)
+    samples = [study.values(number) for number in numbers]
+    dotted = len(study.files.seeds) <= MOST_POINTS
+    parts = axes.boxplot(
+        samples,
+        positions=range(len(numbers)),
+        orientation="horizontal",
+        widths=0.62,
+        patch_artist=True,
+        manage_ticks=False,
+        showcaps=False,
+        showfliers=not dotted,
+        medianprops={"color": INK},
+        flierprops={"markersize": 2},
+    )
+    for box, number in zip(parts["boxes"], numbers, strict=True):
+        box.set(facecolor=(look(study, number)["color"], 0.45), linewidth=0.7)
+    if dotted:
+        rows = [row + np.linspace(-0.2, 0.2, len(s) + 2)[1:-1] for row, s in enumerate(samples)]
+        axes.plot(np.concatenate(samples), np.concatenate(rows), ".", color=INK, ms=2, alpha=0.7)
+    return figure
+
+
+def tukey_plot(study: Findings, test: Blocks) -> Figure:
+    """Each bar spans the honest difference, so two means differ just when their bars are apart."""
+    order = np.argsort(-test.means, kind="stable")[:MOST_ROWS]
+    figure, axes = _rows(study, [study.measured[place] for place in order])
+    means, half, rows = test.means[order], test.honest_difference / 2, np.arange(len(order))
+    apart = means[0] - means > 2 * half
+    axes.axvspan(means[0] - half, means[0] + half, color=COLOURS[0], alpha=0.1, lw=0)
+    for label, colour, chosen in (
+        ("Highest", COLOURS[0], rows == 0),
+        ("Not told apart from it", UNSERVED, ~apart & (rows > 0)),
+        ("Lower", COLOURS[5], apart),
+    ):
+        if chosen.any():
+            axes.errorbar(
+                means[chosen], rows[chosen], xerr=half, fmt="o", ms=4, c=colour, label=label
+            )
+    figure.legend(loc="outside lower center", ncols=3)
+    return figure
+
+
+def heat_map(study: Findings) -> Figure:
+    """The line key runs across; the other keys' values run down."""
+    (key,) = study.line_keys
+    across = [level["label"] for level in study.files.vary[key]]
+    means = np.full((len(study.groups), len(across)), np.nan)
+    for row, numbers in enumerate(study.groups.values()):
+        for number in numbers:
+            if len(values := study.values(number)):
+                means[row, study.place(number, key)] = values.mean()
+
+    figure = new_figure(1.6 + 0.32 * min(len(means), 20))
+    axes = figure.add_subplot(xlabel=key)
+    image = axes.imshow(means, aspect="auto", interpolation="none")
+    for axis, names, width in ((axes.xaxis, across, 26), (axes.yaxis, list(study.groups), 36)):
+        ticks = range(0, len(names), -(-len(names) // MOST_TICKS))
+        axis.set_ticks(ticks, [fitted(names[tick], width) for tick in ticks], fontsize=8)
+    if max(map(len, across)) * len(across) > 55:
+        axes.tick_params("x", labelrotation=35)
+        for label in axes.get_xticklabels():
+            label.set(ha="right", rotation_mode="anchor")
+    percent = PercentFormatter(1) if is_share(study.measure) else None
+    figure.colorbar(image, label=title(study.measure), format=percent, aspect=30)
+    if len(across) <= 10 and len(means) <= 24:
+        for row, column in np.argwhere(~np.isnan(means)):
+            ink = INK if image.norm(means[row, column]) > 0.55 else "white"
+            text = amount(means[row, column], study.measure)
+            axes.text(column, row, text, ha="center", va="center", color=ink, fontsize=8)
+    return figure
