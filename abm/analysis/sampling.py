@@ -2,15 +2,34 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 
-from abm.analysis.optimum import Optimum, best_placement
+from abm.analysis.optimum.problem import Optimum, Problem
+from abm.analysis.optimum.reach import reach_work
+from abm.analysis.optimum.solving import WORK, solve
 from abm.model import CoverageModel
 from abm.results.folder import whole_file
 from abm.results.probes import Probe, spread
 from abm.results.table import Table
+from abm.scenario.events import Crowd
+from abm.world import World
+
+# Up to this many samples share the run's own work. More of them get more in proportion.
+USUAL_SAMPLES: Final = 20
+# What even the shortest run may spend, so that a small world gets its proof.
+LEAST_WORK: Final = 3e8
+
+
+def run_work(world: World) -> float:
+    """Estimate the run's work from below. The learner plays no part, so all get one optimum."""
+    scenario, time = world.scenario, world.scenario.time
+    users, stations = scenario.user_count, scenario.stations.count
+    measure = users * (1 + min(stations, 16) / 4)
+    decisions = stations * min(1, time.step_s / scenario.decide_every_s)
+    step = 500 + 4_000 * decisions + (0 if world.mobility.still else 1_000 + users + measure)
+    return time.total_steps * step
 
 
 class OptimumProbe(Probe):
@@ -22,18 +41,38 @@ class OptimumProbe(Probe):
         self._last: Optimum | None = None
         self._last_step = 0
         self._final: list[tuple[int, int]] = []
+        self._by_stations: dict[int, Optimum] = {}
+
+        world, events = model.world, model.settings.events
+        self._still = world.mobility.still and not any(isinstance(each, Crowd) for each in events)
+        self._count = asked = model.settings.output.optimum_samples
+        work = max(LEAST_WORK, run_work(world)) * max(1, asked / USUAL_SAMPLES)
+        if self._still:
+            self._count = asked if events else min(asked, 1)
+            solves = min(self._count, 1 + len(events))
+        else:
+            problem = Problem.of(world)
+            least = reach_work(problem) + problem.covered_work
+            self._count = solves = min(asked, max(1, int(work / least)))
+        self._work = min(WORK, work / max(1, solves))
 
     def steps(self) -> Iterable[int]:
-        settings, time = self.model.settings, self.time
-        count = settings.output.optimum_samples
-        if self.model.world.mobility.still and not settings.events:
-            count = min(count, 1)
-        early = spread(time.total_steps - time.steps, time.final_from, count // 2)
-        return early + spread(time.final_from, time.total_steps, count - len(early))
+        """Half of the samples fall in the summary's span. If some must go, the others go first."""
+        time, asked = self.time, self.model.settings.output.optimum_samples
+        late = min(self._count, asked - asked // 2)
+        early = spread(time.total_steps - time.steps, time.final_from, self._count - late)
+        return early + spread(time.final_from, time.total_steps, late)
+
+    def _solve(self) -> Optimum:
+        problem = Problem.of(self.model.world)
+        if not (self._still and problem.stations in self._by_stations):
+            start_m = self._last.positions_m if self._last else None
+            self._by_stations[problem.stations] = solve(problem, self._work, start_m)
+        return self._by_stations[problem.stations]
 
     def look(self) -> None:
         model = self.model
-        self._last = best = best_placement(model.world)
+        self._last = best = self._solve()
         self._last_step, run_step = model.episode_step, model.steps_done - 1
         if run_step >= self.time.final_from:
             self._final.append((best.covered, best.bound))

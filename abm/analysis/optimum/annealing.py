@@ -9,8 +9,19 @@ from abm.kernels import Floats, Ints, kernel, random_share
 
 NOISE_SIZE: Final = 1 << 12
 NOISE: Final = np.random.default_rng(0).gumbel(size=NOISE_SIZE)
-# The first temperature, as a share of the users that a station serves.
-HEAT: Final = 0.06
+# The first and last temperatures, as shares of the users that a station serves.
+HOT, COLD = 0.2, 0.004
+MAX_COLD_SWEEPS: Final = 8
+
+
+@kernel
+def temperature(users_per_station: float, progress: float) -> float:
+    return users_per_station * HOT * (COLD / HOT) ** progress
+
+
+def sweep_work(cover: Cover, stations: int) -> float:
+    sites, pairs = cover.site_count, len(cover.groups)
+    return stations * (sites + (pairs / sites) * (4 + pairs / max(1, len(cover.weights))))
 
 
 @kernel
@@ -54,9 +65,9 @@ def anneal(
             _shift(cover, site, 1.0, shared, counts, gains)
 
     best_value, best, sweep, before = -1.0, start.copy(), 0, -1.0
-    while sweep <= sweeps + 1 or value > before:
+    while sweep <= sweeps + 1 or (value > before and sweep < sweeps + MAX_COLD_SWEEPS):
         before = value
-        heat = HEAT * best_value / stations * (1 - sweep / sweeps) if 0 < sweep < sweeps else 0.0
+        heat = temperature(best_value / stations, sweep / sweeps) if 0 < sweep < sweeps else 0.0
         for station in range(stations):
             if placed[station] >= 0:
                 _shift(cover, placed[station], -1.0, shared, counts, gains)

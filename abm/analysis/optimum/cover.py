@@ -51,11 +51,9 @@ def _sort_by_cell(
 
 
 @kernel
-def _gather(
-    starts: Ints, sorted_m: Floats, rows: int, box: Ints, count: int
-) -> tuple[Ints, Floats]:
-    """Return the places and positions of the `count` users in a box of cells."""
-    places, near_m, done = np.empty(count, np.int32), np.empty((2, count)), 0
+def _gather(starts: Ints, sorted_m: Floats, rows: int, box: Ints) -> tuple[Ints, Floats]:
+    """Return the places and positions of the users in a box: two corner cells, and a count."""
+    places, near_m, done = np.empty(box[4], np.int32), np.empty((2, box[4])), 0
     for column in range(box[0], box[2]):
         first, stop = starts[column * rows + box[1]], starts[column * rows + box[3]]
         for axis in range(2):
@@ -112,36 +110,38 @@ def _merge(weights: Floats, starts: Ints, users: Ints) -> tuple[Floats, Ints, In
     return merged[:count], site_starts, groups, group_starts[:-1], sites
 
 
-class Survey:
-    """Users sorted into cells, so that a site is tried only on those within `box_m` of it."""
+def survey(
+    users_m: Floats,
+    weights: Floats | None,
+    sites_m: Floats,
+    box_m: Floats,
+    reaches: Reaches,
+    spare: int,
+) -> tuple[Cover, Ints]:
+    """Ask `reaches` about the users within `box_m` of each site. Return the cover and its sites.
 
-    def __init__(self, users_m: Floats, sites_m: Floats, box_m: Floats) -> None:
-        self._sites_m, origin_m = np.ascontiguousarray(sites_m), sites_m.min(axis=0) - box_m
-        size_m = sites_m.max(axis=0) + box_m - origin_m
-        cell_m = np.maximum(box_m / CELLS_PER_BOX, size_m / MAX_CELLS_ACROSS)
-        low = np.floor((sites_m - box_m - origin_m) / cell_m).astype(np.int64).clip(0)
-        high = np.floor((sites_m + box_m - origin_m) / cell_m).astype(np.int64) + 1
-        self._boxes = np.ascontiguousarray(np.hstack([low, high]))
-        columns, self._rows = high.max(axis=0).tolist()
-        self._starts, self._order, self._sorted_m = _sort_by_cell(
-            users_m, origin_m, cell_m, columns, self._rows
-        )
-        below = np.zeros((columns + 1, self._rows + 1), np.int64)
-        below[1:, 1:] = np.diff(self._starts[:-1]).reshape(columns, -1).cumsum(0).cumsum(1)
-        x0, y0, x1, y1 = self._boxes.T
-        self.near = below[x1, y1] - below[x0, y1] - below[x1, y0] + below[x0, y0]
+    Of the sites that reach nobody, only `spare` are kept.
+    """
+    origin_m = sites_m.min(axis=0) - box_m
+    size_m = sites_m.max(axis=0) + box_m - origin_m
+    cell_m = np.maximum(box_m / CELLS_PER_BOX, size_m / MAX_CELLS_ACROSS)
+    low = np.floor((sites_m - box_m - origin_m) / cell_m).astype(np.int64).clip(0)
+    high = np.floor((sites_m + box_m - origin_m) / cell_m).astype(np.int64) + 1
+    columns, rows = high.max(axis=0).tolist()
+    starts, order, sorted_m = _sort_by_cell(users_m, origin_m, cell_m, columns, rows)
 
-    def cover(
-        self, reaches: Reaches, spare: int, weights: Floats | None = None
-    ) -> tuple[Cover, Ints]:
-        """Return the cover and its sites. Of the sites that reach nobody, `spare` are kept."""
-        sizes, found = np.zeros(len(self.near), np.int64), [np.empty(0, np.int32)]
-        for site in np.flatnonzero(self.near).tolist():
-            box, count = self._boxes[site], self.near[site]
-            places, near_m = _gather(self._starts, self._sorted_m, self._rows, box, count)
-            found.append(places.compress(reaches(near_m, self._sites_m[site : site + 1])))
-            sizes[site] = len(found[-1])
-        kept = np.flatnonzero((sizes > 0) | (np.cumsum(sizes == 0) <= spare))
-        weights = np.ones(len(self._order)) if weights is None else weights[self._order]
-        starts = np.append(0, sizes[kept].cumsum())
-        return Cover(*_merge(weights, starts, np.concatenate(found))), kept
+    # A table of running sums gives the number of users in each site's box of cells.
+    below = np.zeros((columns + 1, rows + 1), np.int64)
+    below[1:, 1:] = np.diff(starts[:-1]).reshape(columns, rows).cumsum(axis=0).cumsum(axis=1)
+    (x0, y0), (x1, y1) = low.T, high.T
+    near = below[x1, y1] - below[x0, y1] - below[x1, y0] + below[x0, y0]
+    boxes = np.ascontiguousarray(np.column_stack([low, high, near]))
+
+    sizes, found = np.zeros(len(sites_m), np.int64), [np.empty(0, np.int32)]
+    for site in np.flatnonzero(near).tolist():
+        places, near_m = _gather(starts, sorted_m, rows, boxes[site])
+        found.append(places.compress(reaches(near_m, sites_m[site : site + 1])))
+        sizes[site] = len(found[-1])
+    kept = np.flatnonzero((sizes > 0) | (np.cumsum(sizes == 0) <= spare))
+    weights = np.ones(len(order)) if weights is None else weights[order]
+    return Cover(*_merge(weights, np.append(0, sizes[kept].cumsum()), np.concatenate(found))), kept

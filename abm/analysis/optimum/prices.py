@@ -14,6 +14,13 @@ from abm.kernels import Floats, kernel
 
 # The share of the newest subgradient in the direction (Barahona and Anbil's volume algorithm).
 BLEND: Final = 0.1
+# The pace slackens after this many rounds without a better bound.
+PATIENCE: Final = 4
+LEAST_PACE: Final = 1e-6
+
+
+def round_work(cover: Cover, stations: int) -> float:
+    return 0.5 * len(cover.groups) + 4 * len(cover.weights) + 4 * cover.site_count + stations**2
 
 
 @kernel
@@ -49,8 +56,8 @@ def set_prices(cover: Cover, stations: int, known: float, rounds: int) -> tuple[
             best_prices, prices = prices, best_prices
         else:
             failures += 1
-            pace *= 0.66 if failures % 10 == 0 else 1.0
-        if best < known + 0.99:
+            pace *= 0.66 if failures % PATIENCE == 0 else 1.0
+        if best < known + 0.99 or pace < LEAST_PACE:
             break
 
         norm, blend = 1e-9, max(BLEND * min(1.0, 10 * pace), 0.01, 1 / (turn + 1))

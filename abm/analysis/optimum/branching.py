@@ -1,0 +1,157 @@
+"""Branch and bound on a cover: every placement that no bound rules out is tried.
+
+Stations are placed in the order of the sites, from west to east. Those still to come can add no
+more than the least of three bounds:
+
+- the users that the best of the later sites would each be first to reach;
+- the Lagrangian bound of `prices`, over the later sites and the groups not yet reached;
+- the best value of that many stations on the later sites alone, where it has been solved first
+  (Russian doll search: Verfaillie, Lemaître and Schiex, 1996). Only this one knows that two
+  stations may jam each other.
+"""
+
+from typing import Final
+
+import numpy as np
+
+from abm.analysis.optimum.cover import Cover
+from abm.kernels import Floats, kernel
+
+# What one more station would do at a site, given those placed. GAIN: the change in value.
+# FRESH: the users it would be first to reach. PAY: their prices. TAIL: what is left of the
+# weights, after prices, of the unreached groups for which it is the last site.
+GAIN, FRESH, PAY, TAIL = range(4)
+# Values are whole numbers, so a better one is better by 1, less rounding in the prices.
+BETTER: Final = 0.999
+
+
+@kernel
+def _admit(top: Floats, size: int, value: float) -> float:
+    """Enter a value among the `size` highest, and return how much their sum grows."""
+    growth, rank = value - top[size - 1], size - 1
+    while rank and value > top[rank - 1]:
+        top[rank] = top[rank - 1]
+        rank -= 1
+    top[rank] = value
+    return growth
+
+
+@kernel
+def _limit(
+    state: Floats, first: int, rest: int, east: Floats, tops: Floats, limits: Floats
+) -> None:
+    """Bound what a station at each site from `first` on would add, with `rest` more after it."""
+    top_fresh, top_pay = tops[0], tops[1]
+    for rank in range(rest):
+        top_fresh[rank] = top_pay[rank] = 0.0
+    most_fresh = most_paid = 0.0
+    for site in range(len(state) - 1, first - 1, -1):
+        fresh, pay = state[site, FRESH], state[site, PAY]
+        most_paid += state[site, TAIL]
+        limits[site] = state[site, GAIN] + min(most_fresh, most_paid + pay - fresh, east[site])
+        if rest and fresh > top_fresh[rest - 1]:
+            most_fresh += _admit(top_fresh, rest, fresh)
+        if rest and pay > top_pay[rest - 1]:
+            most_paid += _admit(top_pay, rest, pay)
+
+
+@kernel
+def _place(
+    cover: Cover, prices: Floats, shared: float, site: int, counts: Floats, state: Floats
+) -> int:
+    """Put a station on a site, and update the state of the sites from it on. Return the work."""
+    work = 0
+    for pair in range(cover.site_starts[site], cover.site_starts[site + 1]):
+        group = cover.groups[pair]
+        before, weight = counts[group], cover.weights[group]
+        counts[group] += 1
+        if before > 1 or (before and shared):
+            continue
+        gain = weight if before else (shared - 2) * weight
+        fresh, paid = (0.0, 0.0) if before else (weight, prices[group])
+        at = last = cover.group_starts[group + 1] - 1
+        state[cover.sites[last], TAIL] -= fresh - paid
+        while at >= cover.group_starts[group] and cover.sites[at] >= site:
+            other = cover.sites[at]
+            state[other, GAIN] += gain
+            state[other, FRESH] -= fresh
+            state[other, PAY] -= paid
+            at -= 1
+        work += 4 + last - at
+    return work
+
+
+@kernel
+def branch(
+    cover: Cover,
+    prices: Floats,
+    shared: float,
+    may_stack: bool,
+    floor: float,
+    east: Floats,
+    found: Floats,
+    work: float,
+) -> tuple[int, float]:
+    """Look for placements worth more than `floor`. Return their number, and the work left.
+
+    `shared`, the worth of a user under several stations, is 0 or 1. A row of `found` takes a
+    placement and then its value. With one row it takes the best; with more, all of them. The work
+    left is negative if the search was cut short, or the rows ran out.
+
+    `east[n, s]` bounds the value of n stations on the sites from s on. The search lowers the row of
+    its own number of stations as it goes, and a later search goes on from there.
+    """
+    weights, sites, apart = cover.weights, len(cover.site_starts) - 1, int(not may_stack)
+    stations = found.shape[1] - 1
+    states, limits = np.zeros((stations, sites, 4)), np.empty((stations, sites))
+    for group in range(len(weights)):
+        reaching = cover.sites[cover.group_starts[group] : cover.group_starts[group + 1]]
+        states[0, reaching[-1], TAIL] += weights[group] - prices[group]
+        for site in reaching:
+            states[0, site, GAIN] += weights[group]
+            states[0, site, FRESH] += weights[group]
+            states[0, site, PAY] += prices[group]
+    work -= 3 * len(cover.sites) + 4 * stations * sites
+    counts, values, tops = np.zeros(len(weights)), np.zeros(stations), np.empty((2, stations))
+    placed, depth, count, is_new = np.zeros(stations, np.int64), 0, 0, True
+
+    while depth >= 0 and work >= 0:
+        rest, first = stations - depth - 1, placed[depth - 1] + apart if depth else 0
+        if is_new:
+            _limit(states[depth], first, rest, east[rest, apart:], tops, limits[depth])
+            site = sites - apart * rest - 1
+            work -= 100 + 5 * (sites - first) + rest**2
+        else:
+            site = placed[depth]
+            for pair in range(cover.site_starts[site], cover.site_starts[site + 1]):
+                counts[cover.groups[pair]] -= 1
+            limits[depth, site] = -np.inf
+
+        while site >= first:
+            limit = values[depth] + limits[depth, site]
+            if (limit if depth else min(limit, east[stations, site])) >= floor + BETTER:
+                placed[depth] = site
+                if rest:
+                    break
+                row = found[count if len(found) > 1 else 0]
+                for station in range(stations):
+                    row[station] = placed[station]
+                row[stations] = values[depth] + states[depth, site, GAIN]
+                count += 1
+                if len(found) == 1:
+                    floor = row[stations]
+                elif count == len(found):
+                    return count, -1.0
+            if not depth and len(found) == 1:
+                east[stations, site] = min(east[stations, site], floor)
+            site -= 1
+
+        is_new = site >= first
+        if is_new:
+            values[depth + 1] = values[depth] + states[depth, site, GAIN]
+            source, target = states[depth, site:].ravel(), states[depth + 1, site:].ravel()
+            for i in range(len(source)):
+                target[i] = source[i]
+            work -= _place(cover, prices, shared, site, counts, states[depth + 1])
+        depth += 1 if is_new else -1
+    return count, work if depth >= 0 else max(work, 0.0)

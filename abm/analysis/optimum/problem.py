@@ -1,0 +1,48 @@
+"""The question that the optimum answers, and its answer."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from abm.kernels import Floats, Ints
+from abm.world import Radio, Sites, World
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    """The best placement found on the sites. No placement there serves more than `bound`."""
+
+    covered: int
+    bound: int
+    positions_m: Floats
+
+    @property
+    def proved(self) -> bool:
+        return self.covered == self.bound
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Put all of `stations` on sites. A placement is an array of site numbers."""
+
+    users_m: Floats
+    radio: Radio
+    sites: Sites
+    stations: int
+    # Stations that fly may end on one site. Those that move at once block each other.
+    may_stack: bool
+
+    @classmethod
+    def of(cls, world: World) -> Self:
+        flies = world.scenario.stations.speed_m_s is not None
+        return cls(world.users_m, world.radio, world.sites, world.failures.count(0), flies)
+
+    def covered(self, placement: Ints) -> int:
+        """Count the users whom the radio itself serves."""
+        server = self.radio.servers(self.users_m, self.sites.positions_m[placement])
+        return int(np.count_nonzero(server >= 0))
+
+    @property
+    def covered_work(self) -> float:
+        return 10_000 + len(self.users_m) * (2 + self.stations)
