@@ -84,8 +84,10 @@ def _follow(
                 vx[i], vy[i] = -vx[i], -vy[i]
         for i in range(b - a):
             u, v = centre_u + own_x[i] * per_x, centre_v + own_y[i] * per_y
-            dx = (u / max(1.0, u * u + rounded * v * v) + 1) * half_x_m - x[i]
-            dy = (v / max(1.0, v * v + rounded * u * u) + 1) * half_y_m - y[i]
+            out_u, out_v = max(1.0, u * u + rounded * v * v), max(1.0, v * v + rounded * u * u)
+            per_both = 1 / (out_u * out_v)  # one division for u / out_u and v / out_v
+            dx = (u * out_v * per_both + 1) * half_x_m - x[i]
+            dy = (v * out_u * per_both + 1) * half_y_m - y[i]
             share = min(1.0, most_m / np.sqrt(dx * dx + dy * dy + 1e-300))
             x[i] += share * dx
             y[i] += share * dy
