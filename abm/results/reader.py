@@ -103,7 +103,7 @@ class RunFiles:
     @cached_property
     def episodes(self) -> pd.DataFrame | None:
         file = self._open("episodes.csv")
-        return pd.read_csv(file, float_precision="round_trip") if file else None
+        return pd.read_csv(file) if file else None
 
     @cached_property
     def curves(self) -> pd.DataFrame | None:

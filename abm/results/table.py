@@ -17,7 +17,7 @@ class Table:
     """Holds at most about one row group in memory. No rows, no file."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._rows = path, 0
+        self._path, self._rows, self._whole = path, 0, True
         self._waiting: list[dict[str, NDArray[Any]]] = []
         self._writer: pq.ParquetWriter | None = None
 
@@ -38,14 +38,18 @@ class Table:
                 for name in self._waiting[0]
             }
         )
-        self._waiting, self._rows = [], 0
+        self._waiting, self._rows, self._whole = [], 0, False
         if self._writer is None:
             self._writer = pq.ParquetWriter(
                 unfinished(self._path), table.schema, use_dictionary=False, write_statistics=False
             )
         self._writer.write_table(table)
+        self._whole = True
 
     def close(self) -> None:
+        """Give the file its name, unless a write failed, as on a full disk."""
+        if not self._whole:
+            return
         self._flush()
         if self._writer:
             self._writer.close()

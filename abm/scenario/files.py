@@ -53,7 +53,8 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def named_files(path: Path) -> list[Path]:
     """Return the files that a TOML file's texts name, and those that these name in turn."""
-    found, values = [], [read_toml(path)] if path.suffix == ".toml" else []
+    found: list[Path] = []
+    values: list[Any] = [read_toml(path)] if path.suffix == ".toml" else []
     for value in values:
         if isinstance(value, dict | list):
             values += value.values() if isinstance(value, dict) else value
