@@ -56,7 +56,7 @@ def _move(
                     vx[i], vy[i] = 0.0, 0.0
                     ends_s[i] += pause_s
                     continue
-                own_key, drawn = np.int64(random_bits(key, draws + first + i)), drawn + 3
+                own_key, drawn = int(np.int64(random_bits(key, draws + first + i))), drawn + 3
                 to_x = 2 * half_x_m * random_share(own_key, drawn)
                 to_y = 2 * half_y_m * random_share(own_key, drawn + 1)
                 if inside(to_x, to_y, half_x_m, half_y_m, rounded):
