@@ -3,11 +3,13 @@
 from typing import Any
 
 import mesa
+import numpy as np
 from simpy.events import ProcessGenerator
 
 from abm.clock import Cadence, Clock
 from abm.learning import Learner, Observation
 from abm.network import Link
+from abm.scenario.errors import shown
 from abm.world import World
 from abm.world.fleet import SERVED, X_M, Y_M
 
@@ -50,7 +52,7 @@ class Station(mesa.Agent):
         super().__init__(model)
         self.index, self.learner, self._world, self._link = index, learner, world, link
         self._fleet, scenario = world.fleet, world.scenario
-        self._step_s = scenario.time.step_s
+        self._step_s, self._sites = scenario.time.step_s, len(world.sites)
         self._decisions = Cadence(scenario.decide_every_s, self._step_s)
 
     @property
@@ -120,15 +122,24 @@ class Station(mesa.Agent):
                 seen = self.observe(step, learner.measures_alone)
                 if has_chosen and learns:
                     learner.learn(seen)
-                site, has_chosen = learner.choose(seen), True
+                site, has_chosen = self._choose(seen), True
                 if site is not None:
                     flight_steps = self._fleet.depart(me, site)
             step += flight_steps or 1
 
+    def _choose(self, seen: Observation) -> int | None:
+        site = self.learner.choose(seen)
+        if site is None or (type(site) is int and 0 <= site < self._sites):
+            return site
+        if isinstance(site, np.integer) and 0 <= site < self._sites:
+            return int(site)
+        cure = f"return a site from 0 to {self._sites - 1}, or None to stay"
+        raise self.learner.misuse("choose", f"returned {shown(site)}; {cure}")
+
     def _take_turn(self, step: int) -> Observation:
         """Choose, move at once, and return what it observes when the others have answered."""
         seen = self.observe(step, self.learner.measures_alone)
-        site = self.learner.choose(seen)
+        site = self._choose(seen)
         if site is None or not self._fleet.jump(self.index, site):
             return seen
         self._world.measure()

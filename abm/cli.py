@@ -13,9 +13,13 @@ DISK_ERRORS: Final = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errn
 class Parser(argparse.ArgumentParser):
     """A command that takes a scenario or a study, and the options that change it."""
 
-    def __init__(self, prog: str, description: str | None, subject: str = "scenario") -> None:
+    def __init__(
+        self, prog: str, description: str | None, subject: str = "scenario", **options: Any
+    ) -> None:
         super().__init__(prog=prog, description=description)
-        self.add_argument(subject, help=f"a TOML file, or the name of a bundled {subject}")
+        self.add_argument(
+            subject, help=f"a TOML file, or the name of a bundled {subject}", **options
+        )
         self.add_argument(
             "--set",
             action="append",
@@ -52,6 +56,8 @@ def prepare(args: argparse.Namespace) -> list[tuple[str, Any]]:
     from abm.scenario.overrides import as_pairs
     from abm.scenario.plugins import load_plugin
 
+    if args.frozen and not args.policy:
+        fail("--frozen needs a policy to act on; add --policy FILE", 2)
     for path in args.plugin:
         load_plugin(path)
     policy = [("policy.path", args.policy)] if args.policy else []

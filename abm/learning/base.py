@@ -67,7 +67,7 @@ class Learner(Kind):
 
     def choose(self, seen: Observation) -> int | None:
         """Return the site to go to, or None to hold the position."""
-        raise NotImplementedError
+        raise self.misuse("choose", "is missing; define it")
 
     def learn(self, seen: Observation) -> None:
         """Learn from what the last choice led to."""
@@ -85,3 +85,4 @@ class Learner(Kind):
 
     def restore(self, policy: Policy) -> None:
         """Start from what `policy` returned. Raise InputError where it does not fit."""
+        raise self.misuse("restore", "is missing; define it to start from a policy")

@@ -1,8 +1,10 @@
 """policy.npz: what every station learnt, saved and restored."""
 
+import tokenize
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, Final
 
@@ -13,6 +15,10 @@ from abm.scenario import InputError
 
 POLICY_FORMAT: Final = 1
 MAX_POLICY_BYTES: Final = 4_000_000_000
+DAMAGE: Final = (
+    *(OSError, EOFError, LookupError, TypeError, ValueError, ArithmeticError),
+    *(RuntimeError, SyntaxError, tokenize.TokenError, zipfile.BadZipFile, zlib.error),
+)
 
 
 def save_policy(learners: Sequence[Learner], file: IO[bytes]) -> None:
@@ -24,13 +30,15 @@ def save_policy(learners: Sequence[Learner], file: IO[bytes]) -> None:
     }
     for learner in learners:
         for name, array in learner.policy().items():
+            if np.asarray(array).dtype.hasobject:
+                raise learner.misuse("policy", f"gave objects as {name!r}; give numbers or text")
             arrays[f"station_{learner.station}/{name}"] = array
     np.savez(file, allow_pickle=False, **arrays)
 
 
 def restore_policy(learners: Sequence[Learner], path: Path) -> None:
     """Give each learner its part of a saved policy, or say why that does not fit."""
-    try:
+    with _blaming(path, DAMAGE):
         arrays = _read(path)
         _check_fit(arrays, learners)
         parts: list[Policy] = [{} for _ in learners]
@@ -40,11 +48,19 @@ def restore_policy(learners: Sequence[Learner], path: Path) -> None:
                 parts[int(station.removeprefix("station_"))][name] = array
         if not any(parts):
             raise InputError("holds nothing that was learnt; give a learning run's policy.npz")
+    # A fault in a user's own `restore` keeps its traceback.
+    with _blaming(path, DAMAGE if learners[0].restore.__module__.startswith("abm.") else ()):
         for learner, part in zip(learners, parts, strict=True):
             learner.restore(part)
+
+
+@contextmanager
+def _blaming(path: Path, damage: tuple[type[Exception], ...]) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
-        raise InputError(error.problem, source=path) from None
-    except (OSError, EOFError, LookupError, TypeError, ValueError, zipfile.BadZipFile, zlib.error):
+        raise InputError(error.problem, source=error.source or path) from None
+    except damage:
         raise InputError("is damaged, or no policy; give a run's policy.npz", source=path) from None
 
 

@@ -1,10 +1,12 @@
 """The reward that a station makes of what it observes."""
 
+import math
 from operator import attrgetter
 from typing import Annotated, Final, Literal
 
 from pydantic import Field
 
+from abm.kernels import Floats
 from abm.learning.observation import Observation
 from abm.scenario import Settings
 
@@ -25,6 +27,12 @@ class Reward:
         self._signal = attrgetter(SIGNALS[settings.reward])
         self._rate = settings.centre_rate if settings.centre_reward else 0.0
         self.mean, self.samples = 0.0, 0
+
+    def restore(self, saved: Floats) -> None:
+        """Take up a saved mean, and its number of samples."""
+        self.mean, self.samples = saved.astype(float).tolist()
+        if not (math.isfinite(self.mean) and self.samples >= 0):
+            raise ValueError("the reward's mean is no number")
 
     def of(self, seen: Observation) -> float:
         reward = self._signal(seen) - self.mean

@@ -203,7 +203,7 @@ class QLearning(Learner, kind="q_learning"):
             name = state.astype(np.float64).tobytes() if self._state == "all" else int(state.sum())
             self._rows[name] = len(self._rows)
         self._table = np.vstack([table, self._table])
-        self._reward.mean, self._reward.samples = policy["reward_mean"].tolist()
+        self._reward.restore(policy["reward_mean"])
 
 
 class Sarsa(QLearning, kind="sarsa"):

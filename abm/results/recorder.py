@@ -144,8 +144,10 @@ class Recorder:
         if self._full:
             arrays["users_m"] = world.users_m[self._shown]
             arrays["server"] = world.server[self._shown]
-            values = [learner.site_values() for learner in learners]
+            values: list[Any] = [learner.site_values() for learner in learners]
             if all(each is not None for each in values):
+                if any(np.shape(each) != (len(world.sites),) for each in values):
+                    raise learners[0].misuse("site_values", "should return one value for each site")
                 arrays["site_values"] = np.array(values, np.float32)
                 arrays["values_label"] = learners[0].values_label
         with whole_file(self._folder / "map.npz") as file:

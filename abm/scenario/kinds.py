@@ -34,6 +34,8 @@ class Kind:
         taken = KINDS[cls.family].get(kind)
         if taken and taken.__module__.startswith("abm."):
             raise InputError(f"the {cls.family} kind {kind!r} is built in; choose another name")
+        if not issubclass(cls.Settings, fields.Settings):
+            raise cls.misuse("Settings", "is a plain class; derive it from abm.Settings")
         cls.kind = kind
         cls.Settings = create_model(
             "Settings",
@@ -44,6 +46,11 @@ class Kind:
         )
         cls.Settings.__qualname__ = f"{cls.__qualname__}.Settings"  # so that it can be pickled
         KINDS[cls.family][kind] = cls
+
+    @classmethod
+    def misuse(cls, member: str, problem: str) -> InputError:
+        """Return the error for a class that does not keep its side of the interface."""
+        return InputError(problem, source=f"{cls.__name__}.{member}")
 
     @classmethod
     def complete(cls, scenario: "Scenario") -> "Scenario":

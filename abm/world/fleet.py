@@ -1,12 +1,12 @@
 """The stations' rows: where each one is, where it is going, and what it serves."""
 
 import math
-from typing import Final, NoReturn
+from typing import Final
 
 import numpy as np
 
 from abm.kernels import Floats, kernel
-from abm.scenario import InputError, Scenario
+from abm.scenario import Scenario
 from abm.world.sites import Sites
 
 # The columns of `Fleet.status`. A station broadcasts its row while it is up.
@@ -29,14 +29,6 @@ def _fly(status: Floats, flights: Floats) -> None:
         flights[station, STEPS_LEFT] = max(left - 1, 0)
 
 
-class _Destinations(dict[int, list[float]]):
-    """Each site's position. Unlike a list, it refuses a negative number."""
-
-    def __missing__(self, site: object) -> NoReturn:
-        problem = f"chose {site!r}; return a site from 0 to {len(self) - 1}, or None to stay"
-        raise InputError(problem, "learner")
-
-
 class Fleet:
     """Stations fly straight, at a constant speed, to sites."""
 
@@ -44,8 +36,7 @@ class Fleet:
         self.count, self._start_m = scenario.stations.count, scenario.stations.start_m
         self.status = np.zeros((self.count, STATUS_COLUMNS), order="F")
         self.positions_m, self.served = self.status[:, :SERVED], self.status[:, SERVED]
-        self._sites, self._rng = sites, rng
-        self._sites_m = _Destinations(enumerate(sites.positions_m.tolist()))
+        self._sites, self._sites_m, self._rng = sites, sites.positions_m.tolist(), rng
         self._step_m = (scenario.stations.speed_m_s or math.inf) * scenario.time.step_s
         self._flights = np.zeros((self.count, 5))
 

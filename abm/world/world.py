@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 
 from abm.kernels import Floats, Ints, kernel, points
-from abm.scenario import KINDS, InputError, Scenario
+from abm.scenario import KINDS, Scenario
 from abm.scenario.events import Crowd
 from abm.world.area import Area
 from abm.world.fleet import SERVED, UP, Fleet
@@ -49,6 +49,17 @@ def make_sites(scenario: Scenario) -> Sites:
     return Sites(Area(scenario), spacing_m)
 
 
+def _placed(placement: Placement, count: int) -> Floats:
+    users_m = points(placement.place(count))
+    if users_m.shape != (count, 2):
+        raise placement.misuse("place", f"gave the shape {users_m.shape}; return ({count}, 2)")
+    strays = ~(placement.area.contains(users_m) | np.isnan(users_m[:, 0]))
+    if strays.any() and not placement.keeps_outsiders:
+        problem = f"put {strays.sum():,} users outside the area; area.scatter draws inside it"
+        raise placement.misuse("place", problem)
+    return users_m
+
+
 class World:
     """Users, stations and who serves whom. It keeps no time: the model says when things happen."""
 
@@ -61,10 +72,7 @@ class World:
         kind = KINDS["placement"][scenario.users.placement.kind]
         layout_seed = seed if scenario.users.layout_seed is None else scenario.users.layout_seed
         placement: Placement = kind(scenario, self.area, stream(layout_seed, "placement"))
-        self._placed_m = points(placement.place(count))
-        if self._placed_m.shape != (count, 2):
-            problem = f"placed an array of shape {self._placed_m.shape}; return ({count}, 2)"
-            raise InputError(problem, "users.placement.kind")
+        self._placed_m = _placed(placement, count)
         kind = KINDS["mobility"][scenario.users.mobility.kind]
         self.mobility: Mobility = kind(
             scenario, self.area, placement.groups, stream(seed, "mobility")
@@ -74,6 +82,7 @@ class World:
         self.server = np.full(count, UNSERVED, np.int16)
         self._events_rng = stream(seed, "events")
         self.begin_episode()
+        self.radio.check(self.users_m, self.fleet.positions_m)
 
     def begin_episode(self) -> None:
         self.users_m[:] = self._placed_m
@@ -90,8 +99,8 @@ class World:
         if self._gatherings:
             self._move_with_gatherings(time_s)
             moved = True
-        elif moved:
-            self.mobility.move(self.users_m, time_s)
+        elif moved and self.mobility.move(self.users_m, time_s) is not None:
+            raise self.mobility.misuse("move", "returned a value; write users_m[:] = ... instead")
         if fleet.steps_aloft:
             fleet.fly()
             moved = True

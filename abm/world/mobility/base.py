@@ -26,9 +26,9 @@ class Mobility(Kind):
     def begin_episode(self, users_m: Floats) -> None:
         """Prepare for step 0. The users are back at their placement."""
 
-    def move(self, users_m: Floats, time_s: float) -> None:
-        """Move the users on by one step, to where they are at `time_s` of the episode."""
-        raise NotImplementedError
+    def move(self, users_m: Floats, time_s: float) -> object:
+        """Move the users on by one step, to where they are at `time_s`. Return nothing."""
+        raise self.misuse("move", "is missing; define it")
 
 
 class Static(Mobility, kind="static"):

@@ -33,4 +33,4 @@ class Placement(Kind):
 
     def place(self, count: int) -> Floats:
         """Return the users' positions in metres, of shape (count, 2)."""
-        raise NotImplementedError
+        raise self.misuse("place", "is missing; define it")

@@ -25,10 +25,21 @@ class Radio(Kind):
         self.settings, self.scenario = scenario.radio, scenario
         self.altitude_m, self.threads = scenario.stations.altitude_m, Threads()
         self.setup()
+        reach_m = np.array(getattr(self, "reach_m", ()), np.float64)
+        if reach_m.shape != (2,) or not (np.isfinite(reach_m) & (reach_m > 0)).all():
+            raise self.misuse("setup", "should set reach_m to the footprint's two semi-axes")
 
     def serve(self, users_m: Floats, stations_m: Floats, server: Ints) -> None:
         """Write each user's station, or -1, into `server`. A user at NaN is absent: -1."""
-        raise NotImplementedError
+        raise self.misuse("serve", "is missing; define it")
+
+    def check(self, users_m: Floats, stations_m: Floats) -> None:
+        """Refuse the mistakes in `serve` that would pass for poor coverage."""
+        server = np.full(len(users_m), np.iinfo(np.int16).min, np.int16)
+        self.serve(users_m, stations_m, server)
+        if server.min() < UNSERVED or server.max() >= len(stations_m):
+            problem = "should write each user's station, or -1, as in server[:] = ..."
+            raise self.misuse("serve", problem)
 
     def servers(self, users_m: Floats, stations_m: Floats) -> Ints:
         """Return what `serve` writes, for arrays of any layout."""
