@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any, Final, TypeAlias, TypeVar, cast
 
@@ -20,7 +21,10 @@ USERS_PER_THREAD: Final = 50_000
 
 def kernel(function: Function) -> Function:
     """Compile on first use, and keep the result on disk."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # neither the installation nor the home folder can be written
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def points(values: Any) -> Floats:

@@ -1,14 +1,12 @@
 """The state of the world, in arrays, and what changes it."""
 
-from typing import Final
-
 import numpy as np
 
-from abm.kernels import Floats, Ints, kernel, points
+from abm.kernels import USERS_PER_THREAD, Floats, Ints, points
 from abm.scenario import KINDS, Scenario
 from abm.scenario.events import Crowd
 from abm.world.area import Area
-from abm.world.fleet import SERVED, UP, Fleet
+from abm.world.fleet import UP, Fleet
 from abm.world.gathering import Gathering
 from abm.world.mobility import Mobility
 from abm.world.placement import Placement
@@ -16,28 +14,7 @@ from abm.world.radio import Radio
 from abm.world.radio.base import UNSERVED
 from abm.world.sites import Sites
 from abm.world.streams import stream
-
-# Up to this many stations, a vector pass for each beats one pass of scattered additions.
-FEW_STATIONS: Final = 8
-
-
-@kernel
-def _tally(server: Ints, status: Floats) -> None:
-    """Count the users that each station serves."""
-    stations = len(status)
-    if stations <= FEW_STATIONS:
-        for station in range(stations):
-            count = np.int32(0)
-            for i in range(len(server)):
-                count = np.int32(count + (server[i] == np.int16(station)))
-            status[station, SERVED] = count
-        return
-    # Neighbours often share a station; four tables keep their additions from queueing.
-    counts = np.zeros((1 << 10, 4), np.int32)
-    for i in range(len(server)):
-        counts[(server[i] + 1) & 1023, i & 3] += 1
-    for station in range(stations):
-        status[station, SERVED] = counts[station + 1].sum()
+from abm.world.tally import tally, tally_part
 
 
 def make_radio(scenario: Scenario) -> Radio:
@@ -121,7 +98,11 @@ class World:
         else:
             among_up = self.radio.servers(self.users_m, fleet.positions_m[self._up])
             np.append(self._up, UNSERVED).astype(np.int16).take(among_up, out=self.server)
-        _tally(self.server, fleet.status)
+        if len(self.server) < 2 * USERS_PER_THREAD:
+            tally(self.server, fleet.served)
+        else:
+            parts = self.radio.threads.run(tally_part, len(self.server), self.server, fleet.count)
+            fleet.served[:] = sum(parts)
 
     def served_alone(self, station: int) -> int:
         """Count the station's users whom no other station would serve in its absence."""

@@ -55,11 +55,21 @@ def _serve(
 
 
 @kernel
-def _draw_grid(owners: Ints, side: float, stations_m: Floats, a_m: float, b_m: float) -> None:
+def _draw_grid(
+    start: int,
+    stop: int,
+    users: int,
+    owners: Ints,
+    side: float,
+    stations_m: Floats,
+    a_m: float,
+    b_m: float,
+) -> None:
     """Mark each cell with the station that serves all of it, as unserved, or as undecided.
 
     No point of a cell is further from its centre than `slack`, so the two stations nearest to
     the centre decide. The outer ring of cells stands for everywhere else, and stays undecided.
+    A thread draws the same share of the columns as it has of the users.
     """
     columns, rows = owners.shape
     slack = 0.7072 * side
@@ -73,7 +83,7 @@ def _draw_grid(owners: Ints, side: float, stations_m: Floats, a_m: float, b_m: f
             ):
                 u[station] = np.inf
     first, second, best = np.empty(rows), np.empty(rows), np.empty(rows, np.int64)
-    for column in range(1, columns - 1):
+    for column in range(1 + (columns - 2) * start // users, 1 + (columns - 2) * stop // users):
         first[:], second[:] = reach**2, reach**2
         for station in range(len(u)):
             du = (column - 0.5) * side - u[station]
@@ -150,9 +160,12 @@ class Footprint(Radio, kind="footprint"):
 
     def serve(self, users_m: Floats, stations_m: Floats, server: Ints) -> None:
         users, (a_m, b_m) = len(server), self.reach_m
-        if users < GRID_FROM_USERS or len(stations_m) < GRID_FROM_STATIONS:
+        if users < GRID_FROM_USERS:  # at this size even the call through `threads` shows
+            _serve(0, users, users_m, stations_m, a_m, b_m, server)
+            return
+        if len(stations_m) < GRID_FROM_STATIONS:
             self.threads.run(_serve, users, users_m, stations_m, a_m, b_m, server)
             return
         grid = self._owners, self._side
-        _draw_grid(*grid, stations_m, a_m, b_m)
+        self.threads.run(_draw_grid, users, users, *grid, stations_m, a_m, b_m)
         self.threads.run(_serve_by_grid, users, users_m, stations_m, a_m, b_m, server, *grid)
