@@ -6,7 +6,7 @@ import numpy as np
 
 from abm.analysis.statistics import NoTest
 from abm.report.study_data import Findings
-from abm.report.study_words import counted, interval, p_value, title
+from abm.report.study_words import counted, interval, p_value
 from abm.results.study import StudyFiles
 
 MOST_PRINTED: Final = 48
@@ -17,7 +17,7 @@ def terminal_text(files: StudyFiles) -> str:
     study, table = Findings(files), []
     keys = [key for key in dict.fromkeys((study.measure, "optimum_share")) if key in study.figures]
     if 0 < len(study.numbers) <= MOST_PRINTED:
-        rows = [["", *map(title, keys)]]
+        rows = [["", *(study.titles[key] for key in keys)]]
         for number in study.numbers:
             rows.append([study.name(number), *(interval(study.values(number, k), k) for k in keys)])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -45,9 +45,9 @@ def _extremes(study: Findings) -> list[str]:
     ranked = sorted(study.measured, key=lambda number: -study.values(number).mean())
     high, low = (interval(study.values(n), study.measure) for n in (ranked[0], ranked[-1]))
     if study.values(ranked[0]).mean() == study.values(ranked[-1]).mean():
-        return [f"{title(study.measure)}: {high}."]
+        return [f"{study.title}: {high}."]
     return [
-        f"{title(study.measure)}: highest with {study.name(ranked[0])} ({high}),"
+        f"{study.title}: highest with {study.name(ranked[0])} ({high}),"
         f" lowest with {study.name(ranked[-1])} ({low})."
     ]
 

@@ -11,7 +11,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from abm.report.study_data import OPTIMUM, SHARE, STATIONS, TOTAL, Bands, Findings
-from abm.report.style import COLOURS, INK, colour, new_figure, time_unit
+from abm.report.style import COLOURS, INK, colour, new_figure
+from abm.report.units import time_unit
 
 MOST_PANELS: Final = 12
 MOST_NAMED: Final = 2 * len(COLOURS)
@@ -39,11 +40,14 @@ def look(study: Findings, number: int) -> dict[str, Any]:
 class Panels:
     """A grid of axes over simulated time, with one legend below."""
 
-    def __init__(self, titles: list[str], spans_s: list[float], ylabel: str) -> None:
+    def __init__(
+        self, titles: list[str], spans_s: list[float], ylabel: str, lines: int = 1
+    ) -> None:
         count = len(titles)
-        columns = 1 if count == 1 else 2 if count in (2, 4) else 3
+        columns = 1 if count <= (3 if lines > 1 else 1) else 2 if count <= 8 else 3
+        self._alpha = 0.15 if lines <= 5 else 0.07
         rows = -(-count // columns)
-        self.figure = new_figure(3.2 if rows == 1 else 0.9 + 1.6 * rows)
+        self.figure = new_figure(3.2 if rows == 1 else 0.9 + (1.9 if columns == 1 else 1.6) * rows)
         self.axes: list[Axes] = []
         self.unit_s, unit = time_unit(max(spans_s))
         for place, (title, span_s) in enumerate(zip(titles, spans_s, strict=True)):
@@ -52,12 +56,14 @@ class Panels:
             axes.set_ylabel("" if place % columns else ylabel)
             axes.set_xlabel(f"Simulated time ({unit})" if place >= count - columns else "")
             axes.grid(axis="y", color="#E6E6E6", linewidth=0.5)
-            axes.locator_params(nbins=8 if count == 1 else 4)
+            axes.locator_params(nbins=8 if columns == 1 else 4)
             self.axes.append(axes)
 
     def band(self, axes: Axes, bands: Bands, column: int, **style: Any) -> Line2D:
         times, mean, half = bands.time_s / self.unit_s, bands.mean[:, column], bands.half[:, column]
-        axes.fill_between(times, mean - half, mean + half, color=style["color"], alpha=0.15, lw=0)
+        axes.fill_between(
+            times, mean - half, mean + half, color=style["color"], alpha=self._alpha, lw=0
+        )
         return axes.plot(times, mean, lw=1, marker="o" if len(times) == 1 else "", **style)[0]
 
     def finished(self, legend: dict[str, Line2D]) -> Figure:
@@ -82,7 +88,8 @@ def _span_s(study: Findings, numbers: list[int]) -> float:
 
 def _by_group(study: Findings, column: int, ylabel: str) -> tuple[Panels, dict[str, Line2D]]:
     groups = dict(list(study.groups.items())[:MOST_PANELS])
-    panels = Panels(list(groups), [_span_s(study, each) for each in groups.values()], ylabel)
+    spans_s = [_span_s(study, numbers) for numbers in groups.values()]
+    panels = Panels(list(groups), spans_s, ylabel, max(map(len, groups.values())))
     legend = {}
     for axes, numbers in zip(panels.axes, groups.values(), strict=True):
         named = numbers[:: 1 if len(numbers) <= MOST_NAMED else len(numbers) // 8]
@@ -138,8 +145,8 @@ def single_runs(study: Findings, seeds: dict[int, int]) -> Figure:
     """Draw one run of each combination, given its seed."""
     panels, legend = _by_combination(study, list(seeds), "Users"), {}
     for axes, (number, seed) in zip(panels.axes, seeds.items(), strict=True):
-        steps, curves = study.curves(number, seed)
-        times = steps * study.time(number)["step_s"] / panels.unit_s
+        time_s, curves = study.curves(number, seed)
+        times = time_s / panels.unit_s
         (legend["All stations"],) = axes.plot(times, curves[:, TOTAL], color=INK, lw=0.6)
         for station, served in enumerate(curves[:, STATIONS].T):
             (legend[f"Station {station}"],) = axes.plot(

@@ -9,9 +9,11 @@ import numpy as np
 
 from abm.analysis.statistics import Blocks, NoTest, half_width
 from abm.kernels import Floats
+from abm.report.study_words import title, unit_of
 from abm.results.study import StudyFiles, scenario_name
 
-BAND_POINTS: Final = 200
+BAND_POINTS: Final = 100
+RUN_POINTS: Final = 250
 MOST_STATIONS: Final = 8
 # Of the columns of `Bands.mean`: the total, the optimum, the share of it, and the stations.
 TOTAL, OPTIMUM, SHARE, STATIONS = 0, 1, 2, slice(3, None)
@@ -37,6 +39,7 @@ class Findings:
         self.measure = files.plan["measure"]
         if self.measure not in self.figures:
             self.measure = "final_covered"
+        self.titles = {key: self._to_its_unit(key) for key in self.figures}
         self._bands: dict[int, Bands] = {}
         self._times: dict[int, dict[str, float]] = {}
 
@@ -51,6 +54,17 @@ class Findings:
                         figures[key] = np.full((len(files.combinations), len(columns)), np.nan)
                     figures[key][number, columns[seed]] = value
         return figures
+
+    def _to_its_unit(self, key: str) -> str:
+        """Scale a figure to the unit that suits it. Return its title, with that unit."""
+        size, unit = unit_of(key, np.nanmean(self.figures[key]))
+        self.figures[key] /= size
+        return f"{title(key)} ({unit})" if unit else title(key)
+
+    @property
+    def title(self) -> str:
+        """The measure's."""
+        return self.titles[self.measure]
 
     def values(self, number: int, key: str = "") -> Floats:
         """Return a figure, by default the measure, of those runs of a combination that have it."""
@@ -117,8 +131,8 @@ class Findings:
             self._times[number] = tomllib.loads(text)["time"]
         return self._times[number]
 
-    def curves(self, number: int, seed: int) -> tuple[Floats, Floats]:
-        """Return one run's steps, and its curves in the columns that `Bands.mean` has."""
+    def curves(self, number: int, seed: int, points: int = RUN_POINTS) -> tuple[Floats, Floats]:
+        """Return one run's times, and its curves in the columns that `Bands.mean` has."""
         run = self.files.run(number, seed)
         steps, served = run["run_step"], run["served"].astype(float)
         best = np.full(len(steps), np.nan)
@@ -128,25 +142,22 @@ class Findings:
             best = np.interp(steps % length, samples[:, 0] % length, samples[:, 1])
         total = served.sum(axis=1)
         share = total / np.where(best > 0, best, np.nan)
-        return steps, np.column_stack([total, best, share, served[:, :MOST_STATIONS]])
+        curves = np.column_stack([steps, total, best, share, served[:, :MOST_STATIONS]])
+        starts = np.arange(0, len(steps), -(-len(steps) // points))
+        means = np.add.reduceat(curves, starts) / np.diff(starts, append=len(steps))[:, None]
+        return means[:, 0] * self.time(number)["step_s"], means[:, 1:]
 
     def bands(self, number: int) -> Bands:
         """Read one run at a time, so that memory does not grow with the seeds."""
         if number not in self._bands:
             seeds, sums, squares = self.seeds(number), np.zeros(()), np.zeros(())
             for seed in seeds:
-                curves = _thinned(np.column_stack(self.curves(number, seed)))
+                time_s, curves = self.curves(number, seed, BAND_POINTS)
                 sums, squares = sums + curves, squares + curves**2
             count = len(seeds)
             mean, half = sums / count, np.zeros_like(sums)
             if count > 1:
                 variance = np.maximum(squares - count * mean**2, 0) / (count - 1)
                 half = half_width(np.sqrt(variance), count)
-            time_s = mean[:, 0] * self.time(number)["step_s"]
-            self._bands[number] = Bands(time_s, mean[:, 1:], half[:, 1:])
+            self._bands[number] = Bands(time_s, mean, half)
         return self._bands[number]
-
-
-def _thinned(curves: Floats) -> Floats:
-    starts = np.arange(0, len(curves), -(-len(curves) // BAND_POINTS))
-    return np.add.reduceat(curves, starts) / np.diff(starts, append=len(curves))[:, None]

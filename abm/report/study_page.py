@@ -9,7 +9,6 @@ from abm.report.page import Section, render, write_page
 from abm.report.study_answer import answer
 from abm.report.study_curves import MOST_PANELS
 from abm.report.study_data import MOST_STATIONS, Findings
-from abm.report.study_words import title
 from abm.report.style import styled
 from abm.results.study import StudyFiles, scenario_name
 
@@ -32,7 +31,8 @@ def sections(files: StudyFiles) -> dict[str, Section]:
         with styled():
             parts |= {"means": study_tables.means(study), **_curves(study), **_comparison(study)}
         parts["convergence"] = study_tables.convergence(study)
-        parts["measures"] = study_tables.other_measures(study)
+        for number, section in enumerate(study_tables.other_measures(study)):
+            parts[f"measures_{number}"] = section
         if files.plan["step_anova"]:
             parts["step_anova"] = study_tables.step_anova(study)
     parts["combinations"] = _combinations(files)
@@ -67,13 +67,13 @@ def _curves(study: Findings) -> dict[str, Section]:
 
 def _comparison(study: Findings) -> dict[str, Section]:
     text = (
-        f"{title(study.measure)}, of each run. A box holds the middle half of the seeds, and its"
+        f"{study.title}, of each run. A box holds the middle half of the seeds, and its"
         " line is their median."
         + _first(study_plots.MOST_ROWS, len(study.measured), "combinations")
     )
     parts = {"box_plot": Section("Box plot", text, study_plots.box_plot(study))}
     if len(study.keys) > 1:
-        text = f"{title(study.measure)}: the mean over the seeds."
+        text = f"{study.title}: the mean over the seeds."
         parts["heat_map"] = Section("Heat map", text, study_plots.heat_map(study))
         parts["leaders"] = study_tables.leaders(study)
     parts["anova"] = study_tables.anova(study)

@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 from abm.analysis.statistics import Blocks
 from abm.report.study_curves import fitted, look
 from abm.report.study_data import Findings
-from abm.report.study_words import amount, is_share, title
+from abm.report.study_words import amount, is_share
 from abm.report.style import COLOURS, INK, UNSERVED, new_figure
 
 MOST_ROWS: Final = 64
@@ -23,7 +23,7 @@ def _rows(study: Findings, numbers: list[int]) -> tuple[Figure, Axes]:
     names = [fitted(study.name(number), 56) for number in numbers]
     row_in = 0.34 if len(names) <= 8 or any("\n" in name for name in names) else 0.19
     figure = new_figure(0.9 + row_in * len(names))
-    axes = figure.add_subplot(xlabel=title(study.measure), ylim=(len(names) - 0.4, -0.6))
+    axes = figure.add_subplot(xlabel=study.title, ylim=(len(names) - 0.4, -0.6))
     axes.set_yticks(range(len(names)), names, fontsize=8)
     axes.grid(axis="x", color="#E6E6E6", linewidth=0.5)
     axes.set_axisbelow(True)
@@ -98,7 +98,7 @@ def heat_map(study: Findings) -> Figure:
         for label in axes.get_xticklabels():
             label.set(ha="right", rotation_mode="anchor")
     percent = PercentFormatter(1) if is_share(study.measure) else None
-    figure.colorbar(image, label=title(study.measure), format=percent, aspect=30)
+    figure.colorbar(image, label=study.title, format=percent, aspect=30)
     if len(across) <= 10 and len(means) <= 24:
         for row, column in np.argwhere(~np.isnan(means)):
             ink = INK if image.norm(means[row, column]) > 0.55 else "white"

@@ -9,7 +9,7 @@ import numpy as np
 from abm.analysis.statistics import Blocks, NoTest, Term, one_way
 from abm.report.page import Section
 from abm.report.study_data import Findings
-from abm.report.study_words import MISSING, amount, counted, interval, p_value, title
+from abm.report.study_words import MISSING, amount, counted, interval, p_value
 
 MAIN: Final = ("mean_covered", "final_covered", "optimum_covered", "optimum_share")
 CONVERGENCE: Final = ("settled", "settled_step", "share_swing", "policy_change_rate")
@@ -18,6 +18,7 @@ NOT_MEASURES: Final = (
     *("optimum_bound", "optimum_proved"),
 )
 MOST_FOR_ALL_PAIRS: Final = 8
+MOST_COLUMNS: Final = 5
 MOST_PAIRS: Final = 64
 # Past this ratio of the combinations' residual spreads, one pooled error misleads.
 UNEVEN: Final = 4
@@ -28,14 +29,14 @@ def _cell(study: Findings, number: int, key: str) -> str:
     values, runs = study.values(number, key), len(study.values(number, "seed"))
     if key == "settled" and len(values):
         return f"{values.sum():.0f} of {len(values)}"
-    some = f" ({counted(len(values), 'run')})" if 0 < len(values) < runs else ""
+    some = f" (n\xa0=\xa0{len(values)})" if 0 < len(values) < runs else ""
     return interval(values, key) + some
 
 
 def _table(study: Findings, heading: str, text: str, keys: Sequence[str]) -> Section | None:
     keys = [key for key in dict.fromkeys(keys) if key in study.figures]
     rows = [[study.name(n), *(_cell(study, n, key) for key in keys)] for n in study.numbers]
-    header = ["Combination", *map(title, keys)]
+    header = ["Combination", *(study.titles[key] for key in keys)]
     return Section(heading, text, header=header, rows=rows) if keys else None
 
 
@@ -62,10 +63,14 @@ def convergence(study: Findings) -> Section | None:
     return _table(study, "Convergence", text, CONVERGENCE)
 
 
-def other_measures(study: Findings) -> Section | None:
+def other_measures(study: Findings) -> list[Section | None]:
+    """Return the rest of the summaries' figures, in tables that fit the page."""
     listed = (study.measure, *MAIN, *CONVERGENCE, *NOT_MEASURES)
-    text = "The rest of each run's summary: means, ± half of the 95% interval."
-    return _table(study, "Other measures", text, [k for k in study.figures if k not in listed])
+    keys = [key for key in study.figures if key not in listed]
+    text = "Means, ± half of the 95% interval. Where only some runs have a figure, n counts them."
+    first, *rest = np.array_split(keys, max(1, -(-len(keys) // MOST_COLUMNS)))
+    more = (_table(study, "Other measures, continued", "", each.tolist()) for each in rest)
+    return [_table(study, "Other measures", text, first.tolist()), *more]
 
 
 def _anova_rows(terms: list[Term]) -> list[list[str]]:
@@ -86,7 +91,7 @@ def anova(study: Findings) -> Section:
     if isinstance(test := study.test, NoTest):
         return Section("ANOVA", str(test))
     text = (
-        f"{title(study.measure)}: one value for each run. Each of the {test.seeds:,} seeds is a"
+        f"{study.title}: one value for each run. Each of the {test.seeds:,} seeds is a"
         " block, since it gives every combination the same random streams."
     )
     if left_out := len(study.files.seeds) - test.seeds:
@@ -150,7 +155,7 @@ def leaders(study: Findings) -> Section:
         names = [study.name(numbers[place], study.line_keys) for place in (high, low)]
         rows.append([group, *names, *_pair(study, test, high, low)])
     text = (
-        f"{title(study.measure)}: Tukey's comparison of the values of {study.line_keys[0]},"
+        f"{study.title}: Tukey's comparison of the values of {study.line_keys[0]},"
         " within each row, against that row's own error."
     )
     header = ("With", "Highest", "Next", "Difference", "p", "They differ")

@@ -1,10 +1,12 @@
 """How a study's report names and prints its figures."""
 
 import math
+import re
 from typing import Final
 
 from abm.analysis.statistics import mean_interval
 from abm.kernels import Floats
+from abm.report.units import length_unit, rate_unit, time_unit
 
 MISSING: Final = "–"
 NAMES: Final = {
@@ -13,7 +15,14 @@ NAMES: Final = {
     "optimum_covered": "Best placement on the sites",
     "optimum_share": "Share of the optimum",
     "covered_sd": "Spread within a run",
-    "distance_flown_m": "Distance flown (m)",
+    "distance_flown_m": "Distance flown",
+    "shortfall_users": "Shortfall in users",
+    "shortfall_share": "Shortfall",
+    "demand_change_per_h": "Change of demand in an hour",
+    "rarely_served_share": "Users rarely served",
+    "rate_mean_bit_s": "Mean rate",
+    "rate_p5_bit_s": "Fifth percentile rate",
+    "rate_jain": "Jain's index of rates",
     "policy_change_rate": "Lessons that change the policy",
     "settled": "Runs that settled",
     "settled_step": "Settled at step",
@@ -22,11 +31,25 @@ NAMES: Final = {
 
 
 def title(key: str) -> str:
+    if event := re.fullmatch(r"event_(\d+)(_end)?_recovery_s", key):
+        return f"Recovery after event {event[1]} {'ends' if event[2] else 'begins'}"
+    if key.startswith("served_rate_"):
+        return f"{title(key.removeprefix('served_'))}, if served"
     return NAMES.get(key, key)
 
 
+def unit_of(key: str, size: float) -> tuple[float, str]:
+    """Return how many of a key's SI units make the unit that suits a size, and that unit."""
+    units = {"_bit_s": rate_unit, "_m_s": lambda _: (1, "m/s"), "_s": time_unit, "_m": length_unit}
+    return next((unit(size) for end, unit in units.items() if key.endswith(end)), (1, ""))
+
+
 def is_share(key: str) -> bool:
-    return "share" in key.split("_") or key in ("policy_change_rate", "settled")
+    return "share" in key.split("_") or key in (
+        "policy_change_rate",
+        "settled",
+        "demand_change_per_h",
+    )
 
 
 def amount(value: float, key: str = "", like: float | None = None) -> str:

@@ -37,6 +37,8 @@ class StudySettings(Settings):
     """Also show the ANOVA that takes the steps of one run for independent samples."""
     set: dict[str, Any] = Field(default_factory=dict)
     vary: dict[str, Any] = Field(default_factory=dict)
+    cases: dict[str, dict[str, dict[str, Any]]] = Field(default_factory=dict)
+    """Like `vary`, but each value has a name, and changes several keys together."""
     labels: dict[str, Any] = Field(default_factory=dict)
     skip: list[dict[str, Any]] = Field(default_factory=list)
 
@@ -47,6 +49,7 @@ class Level:
 
     value: Any
     label: str
+    changes: dict[str, Any]
 
     @property
     def cell(self) -> Any:
@@ -111,14 +114,15 @@ def _plan(name: str, tables: dict[str, Any], overrides: list[tuple[str, Any]]) -
         raise explain(error) from None
     seeds, vary = _seeds(settings.seeds), _vary(settings)
     changes = [*_outer_first(flatten(settings.set)), *overrides]
-    if "seed" in vary or "seed" in dict(changes):
+    varied = _varied_keys(vary)
+    if "seed" in [*vary, *varied, *dict(changes)]:
         raise InputError("is set for each run; give the study's seeds, or --seeds", "seed")
-    if (settings.scenario is None) == ("scenario" not in vary):
-        raise InputError("should be given once: at the top, or as a list in [vary]", "scenario")
+    if settings.scenario is None and "scenario" not in varied:
+        raise InputError("is missing; add it, as a path or a bundled name", "scenario")
 
     combinations = []
     for levels in _grid(vary, settings.skip, len(seeds)):
-        values = {key: level.value for key, level in levels.items()}
+        values = dict(pair for level in levels.values() for pair in level.changes.items())
         source = _find_scenario(values.pop("scenario", settings.scenario))
         try:
             scenario = load(source, [*changes, *_outer_first(values), ("seed", seeds[0])])
@@ -147,16 +151,30 @@ def _seeds(seeds: Any) -> list[int]:
 
 
 def _refuse_repeats(items: Iterable[Any], key: str) -> None:
-    item, count = Counter(items).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"holds {shown(item)} more than once; remove the repeats", key)
+    for item, count in Counter(items).items():
+        if count > 1:
+            raise InputError(f"holds {shown(item)} more than once; remove the repeats", key)
 
 
 def _vary(settings: StudySettings) -> dict[str, list[Level]]:
     vary, labels = flatten(settings.vary), flatten(settings.labels)
     for key in labels.keys() - vary.keys():
         raise InputError(f"is not varied; {suggest(key, vary)}", f"labels.{key}")
-    return {key: _levels(key, values, labels.get(key)) for key, values in vary.items()}
+    levels = {key: _levels(key, values, labels.get(key)) for key, values in vary.items()}
+    for name, cases in settings.cases.items():
+        if name in levels or not 0 < len(cases) <= MAX_VALUES:
+            problem = f"should hold 1 to {MAX_VALUES:,} cases, under a name that [vary] lacks"
+            raise InputError(problem, f"cases.{name}")
+        levels[name] = [Level(keys, label, flatten(keys)) for label, keys in cases.items()]
+    return levels
+
+
+def _varied_keys(vary: dict[str, list[Level]]) -> list[str]:
+    """Return the scenario keys that are varied, none of them in two places."""
+    each = ({key for level in levels for key in level.changes} for levels in vary.values())
+    keys = [key for found in each for key in found]
+    _refuse_repeats(keys, "cases")
+    return keys
 
 
 def _levels(key: str, values: Any, labels: Any) -> list[Level]:
@@ -173,7 +191,9 @@ def _levels(key: str, values: Any, labels: Any) -> list[Level]:
             raise InputError(f"should be a list of {len(values)} names", f"labels.{key}")
         names = [spell(label) for label in labels]
         _refuse_repeats(names, f"labels.{key}")
-    return [Level(value, str(name)) for value, name in zip(values, names, strict=True)]
+    return [
+        Level(value, str(name), {key: value}) for value, name in zip(values, names, strict=True)
+    ]
 
 
 def _grid(
