@@ -13,7 +13,8 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from abm.kernels import Floats, Ints
 from abm.model import CoverageModel
-from abm.report.style import COLOURS, INK, UNSERVED, colour, length_unit, time_unit
+from abm.report.style import COLOURS, INK, UNSERVED, colour
+from abm.report.units import length_unit, time_unit
 from abm.scenario import InputError
 from abm.world import World
 
@@ -119,7 +120,7 @@ class _Sheet:
         hues = np.where(server < 0, -1, server % len(COLOURS))
         for hue in np.unique(hues[on_sheet]):
             pixels = (at[on_sheet & (hues == hue), None] + dot).astype(np.float32)
-            self._pen.point(pixels.ravel().data, ImageColor.getrgb(colour(hue)))  # type: ignore[arg-type]
+            self._pen.point(pixels.ravel().data, ImageColor.getrgb(colour(hue)))
 
     def stations(self, trails_m: Sequence[Floats]) -> None:
         world, pen = self._world, self._pen

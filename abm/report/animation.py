@@ -1,0 +1,146 @@
+"""A GIF of a run: the map, over the coverage so far."""
+
+import itertools
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, ClassVar, Final
+
+import numpy as np
+from PIL import Image, ImageColor, ImageDraw
+
+from abm.kernels import Floats
+from abm.model import CoverageModel
+from abm.report.frame import GROUND, OUTLINE, OVERSAMPLE, draw_frame, font
+from abm.report.style import COLOURS, INK, UNSERVED
+from abm.results.folder import whole_file
+from abm.results.probes import Probe
+from abm.scenario import InputError
+
+FRAMES: Final = 72
+FRAME_MS: Final = 150
+LAST_FRAME_MS: Final = 2_000
+WIDTH_PX: Final = 576
+CURVE_PX: Final = 96
+# The trails and the curve are sampled this many times in each frame.
+LOOKS_PER_FRAME: Final = 8
+TRAIL_LOOKS: Final = 6
+
+
+def animation(path: str | Path) -> type[Probe]:
+    """Return the probe that writes a run to a new GIF file, for `simulate(..., probes=[...])`."""
+    file = Path(path)
+    if file.suffix.lower() != ".gif":
+        raise InputError("should end in .gif; give --animate such a name", source=file)
+    if os.path.lexists(file):
+        raise InputError("already exists; give --animate a new name", source=file)
+    nearest = next(folder for folder in file.absolute().parents if folder.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError("cannot be written; give --animate another folder", source=file)
+    return type("Animation", (_Animation,), {"path": file})
+
+
+class _Animation(Probe):
+    path: ClassVar[Path]
+
+    def __init__(self, model: CoverageModel, folder: Path) -> None:
+        super().__init__(model, folder)
+        total = self.time.total_steps
+        self._shown = np.linspace(0, total - 1, min(total, FRAMES), dtype=int).tolist()
+        self._palette = _palette(COLOURS[: len(model.stations)])
+        self._trails_m: deque[Floats] = deque(maxlen=TRAIL_LOOKS)
+        self._maps: list[Image.Image] = []
+        self._counts: list[int] = []  # since the last frame
+        self._means: list[float] = []
+        self._episode = 0
+
+    def steps(self) -> Iterable[int]:
+        last, looks = self.time.total_steps - 1, LOOKS_PER_FRAME * (len(self._shown) - 1) + 1
+        return sorted({*self._shown, *np.linspace(0, last, looks, dtype=int).tolist()})
+
+    def look(self) -> None:
+        model = self.model
+        # Between two looks, a station that moves at once may have gone anywhere.
+        if model.episode != self._episode or model.settings.stations.speed_m_s is None:
+            self._trails_m.clear()
+        self._counts.append(model.covered)
+        if model.steps_done - 1 in self._shown:
+            picture = Image.fromarray(draw_frame(model, WIDTH_PX, self._trails_m))
+            self._maps.append(self._indexed(picture))
+            self._means.append(float(np.mean(self._counts)))
+            self._counts.clear()
+        self._trails_m.append(model.world.fleet.positions_m.copy())
+        self._episode = model.episode
+
+    def finish(self, summary: dict[str, Any]) -> None:
+        if not summary["finished"]:
+            return
+        first, *rest = self._frames()
+        times_ms = [FRAME_MS] * len(rest) + [LAST_FRAME_MS]
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with whole_file(self.path) as file:
+            first.save(file, "GIF", save_all=True, append_images=rest, duration=times_ms, loop=0)
+
+    def _frames(self) -> Iterator[Image.Image]:
+        """Yield each map over its curves, in which the optimum is known only now."""
+        covered, best = np.column_stack([self._shown, self._means]), self._optimum()
+        most = np.array([max(1, self._shown[-1]), max(1, *self._means, *best[:, 1])])
+        for count, frame in enumerate(self._maps, 1):
+            whole = frame.crop((0, 0, frame.width, frame.height + CURVE_PX))
+            curves = _draw_curves(covered[:count], best, most)
+            whole.paste(self._indexed(curves), (0, frame.height))
+            yield whole
+
+    def _optimum(self) -> Floats:
+        import pyarrow.parquet
+
+        path = self.folder / "optimum.parquet"
+        if not path.exists():
+            return np.empty((0, 2))
+        table = pyarrow.parquet.read_table(path)
+        return np.column_stack([table["run_step"], table["covered"]]).astype(float)
+
+    def _indexed(self, picture: Image.Image) -> Image.Image:
+        return picture.quantize(palette=self._palette, dither=Image.Dither.NONE)
+
+
+def _draw_curves(covered: Floats, best: Floats, most: Floats) -> Image.Image:
+    """Draw rows of (the run's step, users), on axes that end at `most`."""
+    width, height, em = WIDTH_PX * OVERSAMPLE, CURVE_PX * OVERSAMPLE, 11 * OVERSAMPLE
+    image = Image.new("RGB", (width, height), "white")
+    pen, grey = ImageDraw.Draw(image), "#6B6B6B"
+    top_label = f"{most[1]:,.0f}"
+    left, right = font(em).getlength(top_label) + 1.6 * em, width - em
+    top, bottom = 2 * em, height - em
+
+    def placed(rows: Floats) -> list[float]:
+        return ((left, bottom) + rows / most * (right - left, top - bottom)).ravel().tolist()
+
+    pen.line([left, top, left, bottom, right, bottom], OUTLINE, OVERSAMPLE)
+    pen.text((left - em / 2, top), top_label, grey, font(em), "rm")
+    pen.text((left - em / 2, bottom), "0", grey, font(em), "rm")
+    pen.text((left, 0.8 * em), "Users served over the run", INK, font(em), "lm")
+    if len(best):
+        pen.text((right, 0.8 * em), "Grey: the best placement on the sites", grey, font(em), "rm")
+        pen.line(placed(best), UNSERVED, 2 * OVERSAMPLE)
+    pen.line(placed(covered), INK, 3, "curve")
+    x, y = placed(covered[-1:])
+    pen.ellipse([x - em / 4, y - em / 4, x + em / 4, y + em / 4], INK)
+    return image.reduce(OVERSAMPLE)
+
+
+def _palette(hues: Iterable[str]) -> Image.Image:
+    """Return few colours, the same for every frame: the file is then small and does not flicker."""
+    white, ground, outline, unserved, ink, *stations = (
+        np.array(ImageColor.getrgb(name))
+        for name in ("white", GROUND, OUTLINE, UNSERVED, INK, *hues)
+    )
+    colours = [white, ground, outline, unserved, ink, (white + outline) / 2, (unserved + ink) / 2]
+    for hue in stations:
+        colours += [ground + share * (hue - ground) for share in (0.125, 0.55, 1)]
+    for pair in itertools.combinations(stations, 2):  # where two footprints overlap
+        colours.append(0.76 * ground + 0.12 * sum(pair))
+    image = Image.new("P", (1, 1))
+    image.putpalette(np.round(colours).astype(np.uint8).tobytes())
+    return image
