@@ -1,1 +1,1 @@
-"""The browser app."""
+"""The browser app: Mesa's SolaraViz around a canvas of our own."""

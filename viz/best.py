@@ -1,0 +1,104 @@
+"""The best placement on the sites, solved beside the run so that no frame waits for it."""
+
+import copy
+import threading
+import time
+from collections.abc import Callable
+from typing import Final, TypeVar
+
+import numpy as np
+
+from abm.analysis.optimum import Optimum, best_placement
+from abm.model import CoverageModel
+from abm.scenario import InputError
+from abm.world import World
+
+Copied = TypeVar("Copied")
+
+# After a solve it rests for this many times as long, which leaves the processor to the run.
+REST_FACTOR: Final = 4
+LEAST_REST_S: Final = 0.2
+PAUSE_S: Final = 0.5
+MOST_SAMPLES: Final = 1_000
+_ONE_AT_A_TIME: Final = threading.Lock()  # over all tabs, and the runs that they have just left
+
+
+class BestNow:
+    """Catches up with the model whenever `refresh` says that it has moved on."""
+
+    def __init__(
+        self, model: CoverageModel, lock: threading.Lock, on_change: Callable[[], None]
+    ) -> None:
+        self.latest: Optimum | None = None
+        self.samples: list[tuple[int, int]] = []  # the run's step, and the users covered
+        self.note = "" if model.settings.output.optimum_samples else "output.optimum_samples is 0"
+        self._model, self._lock, self._on_change = model, lock, on_change
+        self._stale, self._closed = threading.Event(), threading.Event()
+        if not self.note:
+            self.refresh()
+            threading.Thread(target=self._keep_up, daemon=True).start()
+
+    def refresh(self) -> None:
+        self._moved_s = time.monotonic()
+        self._stale.set()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._stale.set()
+        with self._lock:
+            del self._model  # so that a solve still under way does not hold its memory
+
+    def _keep_up(self) -> None:
+        solved: World | None = None
+        before_s = 0.0
+        while self._stale.wait() and not self.note:
+            with _ONE_AT_A_TIME:
+                with self._lock:
+                    if self._closed.is_set():
+                        return
+                    self._stale.clear()
+                    step, world = self._model.steps_done - 1, _snapshot(self._model.world)
+                started_s, best = time.monotonic(), self.latest
+                try:
+                    if not (best and solved and _same_problem(world, solved)):
+                        best, solved = best_placement(world), world
+                    self._add(step, best)
+                except InputError as error:  # past the solver's limits
+                    self.note = error.problem
+            took_s = time.monotonic() - started_s
+            self._on_change()
+            self._rest(REST_FACTOR * min(took_s, before_s))  # one slow solve may have compiled
+            before_s = took_s
+
+    def _rest(self, rest_s: float) -> None:
+        """Wait for that long, or until the run has paused."""
+        until_s = time.monotonic() + rest_s
+        while not self._closed.wait(LEAST_REST_S):
+            now_s = time.monotonic()
+            if now_s >= until_s or now_s >= self._moved_s + PAUSE_S:
+                return
+
+    def _add(self, step: int, best: Optimum) -> None:
+        with self._lock:
+            earlier = self.samples[::2] if len(self.samples) >= MOST_SAMPLES else self.samples
+            self.samples, self.latest = [*earlier, (step, best.covered)], best
+
+
+def _snapshot(world: World) -> World:
+    """Return a world to read from while the real one moves on."""
+    still = _with_own_arrays(world)
+    still.fleet, still.radio = _with_own_arrays(world.fleet), _with_own_arrays(world.radio)
+    return still
+
+
+def _with_own_arrays(original: Copied) -> Copied:
+    twin = copy.copy(original)
+    for name, value in vars(original).items():
+        if isinstance(value, np.ndarray | list):
+            setattr(twin, name, copy.copy(value))
+    return twin
+
+
+def _same_problem(world: World, other: World) -> bool:
+    same_users = np.array_equal(world.users_m, other.users_m, equal_nan=True)
+    return same_users and world.failures == other.failures

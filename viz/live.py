@@ -1,0 +1,74 @@
+"""A model that is being watched, with the little of its past that the page draws."""
+
+import math
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from typing import Final
+
+import numpy as np
+
+from abm.kernels import Floats
+from abm.model import CoverageModel
+from abm.scenario import Scenario
+from viz.best import BestNow
+from viz.curves import Curves
+
+# A frame stops short after this long, so that the buttons answer at any size and speed.
+MOST_FRAME_S: Final = 1.0
+USER_STEPS_PER_BLOCK: Final = 2_000_000
+MOST_TRAIL_POINTS: Final = 2_000
+JUMPS_IN_TRAIL: Final = 16
+
+
+class LiveRun:
+    """It begins with step 0 done. `on_change` is called whenever there is more to draw."""
+
+    def __init__(self, scenario: Scenario, on_change: Callable[[], None]) -> None:
+        self.model, self.lock = CoverageModel(scenario), threading.Lock()
+        stations = scenario.stations.count
+        self.curves = Curves(scenario.time.total_steps, stations)
+        self.trails_m: Floats = np.empty((0, stations, 2))
+        self.fault: str | None = None
+        self.frame_steps = 1
+        self._on_change, self._trail_steps = on_change, _trail_steps(self.model)
+        self._block = max(1, USER_STEPS_PER_BLOCK // (scenario.user_count + 1000 * stations))
+        self._run(1)
+        self.best = BestNow(self.model, self.lock, on_change)
+
+    @property
+    def running(self) -> bool:
+        return self.model.running and not self.fault
+
+    def advance(self, steps: int) -> None:
+        with self.lock:
+            first, until_s = self.model.steps_done, time.monotonic() + MOST_FRAME_S
+            try:
+                self.frame_steps = 0
+                while self.running and self.frame_steps < steps and time.monotonic() < until_s:
+                    self._run(min(self._block, steps - self.frame_steps))
+                    self.frame_steps = self.model.steps_done - first
+            except Exception as error:  # in a user's own kind, say
+                traceback.print_exc()
+                self.fault = f"The run stopped on {error!r}. The terminal has the traceback."
+        self.best.refresh()
+        self._on_change()
+
+    def _run(self, steps: int) -> None:
+        rows = self.model.advance(steps)
+        self.curves.add(rows[:, :, 2])
+        kept = min(self._trail_steps, self.model.episode_step + 1)
+        self.trails_m = np.concatenate([self.trails_m, rows[-kept:, :, :2]])[-kept:]
+
+    def close(self) -> None:
+        self.best.close()
+
+
+def _trail_steps(model: CoverageModel) -> int:
+    """Return the steps that a trail lasts: those of a flight across the area."""
+    stations, step_s = model.settings.stations, model.settings.time.step_s
+    steps = JUMPS_IN_TRAIL * model.settings.decide_every_s / step_s
+    if stations.speed_m_s:
+        steps = model.world.area.size_m.max() / (stations.speed_m_s * step_s)
+    return math.ceil(min(max(steps, JUMPS_IN_TRAIL), MOST_TRAIL_POINTS / stations.count))

@@ -1,0 +1,54 @@
+"""The page: Mesa's SolaraViz plays, pauses, steps and resets; our widgets draw."""
+
+from typing import Any, Final
+
+import mesa
+import solara
+from mesa.visualization import SolaraViz
+
+from abm.scenario import Scenario
+from viz.tab import Tab
+from viz.widgets import STATIC
+
+# The scenario that the command named, by its name in the picker.
+OPENED: Final[dict[str, Scenario]] = {}
+PLAY_INTERVAL_MS: Final = 15
+_TAB: Final[Any] = solara.create_context(None)
+
+
+def _player(tab: Tab) -> mesa.Model:
+    """Return the model that SolaraViz drives: its step is a frame, and a new one is a reset."""
+
+    class Player(mesa.Model):
+        def __init__(self) -> None:
+            super().__init__()
+            tab.restart()
+
+        def step(self) -> None:
+            self.running = tab.advance()
+
+    return Player()
+
+
+@solara.component
+def Canvas(model: mesa.Model) -> None:
+    solara.Div([solara.use_context(_TAB).stage])
+
+
+@solara.component
+def Page() -> None:
+    # SolaraViz disables its buttons at the end of a run, and only its own Reset enables them.
+    # When a change of settings follows that end, it is taken away for a moment to get fresh ones.
+    is_away, set_away = solara.use_state(False)
+    solara.use_effect(lambda: set_away(False), [is_away])
+    tab = solara.use_memo(lambda: Tab(OPENED, on_revival=lambda: set_away(True)), [])
+    player = solara.use_reactive(solara.use_memo(lambda: _player(tab), []))
+    solara.use_effect(lambda: tab.close, [])
+    _TAB.provide(tab)
+
+    solara.Title("Skycover")
+    solara.Style((STATIC / "style.css").read_text("utf-8"))
+    with solara.Sidebar():
+        solara.Div([tab.panel], classes=["sky-side"])
+    if not is_away:
+        SolaraViz(player, components=[Canvas], play_interval=PLAY_INTERVAL_MS, name="Skycover")
