@@ -52,8 +52,8 @@ class Station(mesa.Agent):
         super().__init__(model)
         self.index, self.learner, self._world, self._link = index, learner, world, link
         self._fleet, scenario = world.fleet, world.scenario
-        self._step_s, self._sites = scenario.time.step_s, len(world.sites)
-        self._decisions = Cadence(scenario.decide_every_s, self._step_s)
+        self._sites = len(world.sites)
+        self._decisions = Cadence(scenario.decide_every_s, scenario.time.step_s)
 
     @property
     def pos(self) -> Any:
@@ -94,13 +94,10 @@ class Station(mesa.Agent):
         return self._decisions.due_from(step) == step and not (self.flying or self.failed)
 
     def observe(self, step: int, with_alone: bool = False) -> Observation:
-        me = self.index
-        covered, heard = self._link.recall(me, step)
-        served = int(heard.item(me, SERVED))
-        alone = self._world.served_alone(me) if with_alone else 0
-        return Observation(
-            step * self._step_s, self._fleet.sites[me], served, covered, heard, alone
-        )
+        seen = self._link.recall(self.index, step, self._fleet.sites[self.index])
+        if with_alone:
+            seen.alone = self._world.served_alone(self.index)
+        return seen
 
     def live(self, clock: Clock) -> ProcessGenerator:
         """At each decision time at which it is neither flying nor failed: learn, choose, go."""

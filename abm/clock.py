@@ -35,8 +35,8 @@ class Clock(simpy.Environment):
 
     def run_before(self, time: float) -> None:
         """Process every event before `time`, leaving the clock at the last of them."""
-        peek, step = self.peek, self.step
-        while peek() < time:
+        queue, step = self._queue, self.step  # `peek` would cost a call for each event
+        while queue[0][0] < time:
             step()
 
 

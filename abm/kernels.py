@@ -19,12 +19,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 USERS_PER_THREAD: Final = 50_000
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, nogil: bool = True) -> Function:
     """Compile on first use, and keep the result on disk."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=nogil, error_model="numpy")(function)
     with suppress(RuntimeError):  # neither the installation nor the home folder can be written
         compiled.enable_caching()
     return cast(Function, compiled)
+
+
+def brief_kernel(function: Function) -> Function:
+    """A kernel that is over so soon that releasing the GIL would be a fifth of its time."""
+    return kernel(function, nogil=False)
 
 
 def points(values: Any) -> Floats:

@@ -8,7 +8,8 @@ import networkx as nx
 import numpy as np
 
 from abm.clock import DELIVER, Clock
-from abm.kernels import Floats, kernel, new_key, random_share
+from abm.kernels import Floats, brief_kernel, new_key, random_share
+from abm.learning import Observation
 from abm.learning import observation as heard
 from abm.scenario import Scenario
 from abm.world.fleet import SERVED, SITE, UP, X_M, Y_M
@@ -24,7 +25,7 @@ GRAPHS: Final = {
 SENT, RECEIVED = 4, 5
 
 
-@kernel
+@brief_kernel
 def _deliver(
     inboxes: Floats,
     sent: Floats,
@@ -56,7 +57,7 @@ def _deliver(
             inboxes[sender, receiver, SENT], inboxes[sender, receiver, RECEIVED] = sent_at, now
 
 
-@kernel
+@brief_kernel
 def _recall(
     known: Floats, inboxes: Floats, status: Floats, me: int, now: int, keep: float, step_s: float
 ) -> int:
@@ -119,22 +120,21 @@ class Link:
 
     def broadcast(self, step: int, everyone: bool) -> None:
         """Send every station's position and count, or those of the stations where they changed."""
-        status = self._status
+        inboxes, status = self._inboxes, self._status
         for delay, losses, before in self._channels:
-            self._key += 1  # each broadcast draws its losses from a stream of its own
-            sent = status.copy("F") if delay else status
-            message = self._inboxes, sent, status, before, losses, everyone, step, step + delay
-            if delay:
-                arrive = partial(_arrive, (*message, self._key))
-                self._clock.at(step + delay, DELIVER).callbacks.append(arrive)
-            else:
-                _deliver(*message, self._key)
+            self._key = key = self._key + 1  # each broadcast draws its losses from its own stream
+            if not delay:
+                _deliver(inboxes, status, status, before, losses, everyone, step, step, key)
+                continue
+            message = inboxes, status.copy("F"), status, before, losses, everyone, step
+            arrive = partial(_arrive, (*message, step + delay, key))
+            self._clock.at(step + delay, DELIVER).callbacks.append(arrive)
 
-    def recall(self, station: int, step: int) -> tuple[int, Floats]:
-        """Return the total coverage as a station knows it, and its row for each station."""
-        known = np.empty(self._shape)
-        keep, step_s = self._keep_steps, self._step_s
-        return _recall(known, self._inboxes, self._status, station, step, keep, step_s), known
+    def recall(self, station: int, step: int, site: int) -> Observation:
+        """Return what a station knows: its own row, and the last that it heard from each other."""
+        known, step_s = np.empty(self._shape, float, "F"), self._step_s
+        total = _recall(known, self._inboxes, self._status, station, step, self._keep_steps, step_s)
+        return Observation(step * step_s, site, int(known.item(station, SERVED)), total, known)
 
 
 def _arrive(message: tuple, _: object) -> None:

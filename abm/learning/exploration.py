@@ -35,7 +35,7 @@ class Exploration:
         self._floor = min(settings.epsilon_min, self._first)
         self._per_s = 1 / (settings.epsilon_decay_s or math.inf)
         self._gain = 0.0 if briefing.frozen else settings.epsilon_gain
-        self._recent = self._usual = 0.0
+        self._recent, self._usual, self._samples = 0.0, 0.0, 0
         self.varies = bool(self._per_s or self._gain)  # within an episode
 
     def begin_episode(self, episode: int) -> float:
@@ -50,8 +50,9 @@ class Exploration:
         """Return ε at a decision."""
         epsilon = max(self._floor, self._start * math.exp(-time_s * self._per_s))
         if self._gain:
-            self._recent += RECENT_RATE * (covered - self._recent)
-            self._usual += USUAL_RATE * (covered - self._usual)
+            self._samples += 1  # both start as plain means, not from zero
+            self._recent += max(RECENT_RATE, 1 / self._samples) * (covered - self._recent)
+            self._usual += max(USUAL_RATE, 1 / self._samples) * (covered - self._usual)
             if self._recent < self._usual:
                 epsilon = min(1.0, epsilon + self._gain * (1 - self._recent / self._usual))
         return epsilon

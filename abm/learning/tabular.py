@@ -5,7 +5,7 @@ from typing import Annotated, Final, Literal, cast
 import numpy as np
 from pydantic import Field
 
-from abm.kernels import Floats, Ints, kernel
+from abm.kernels import Floats, Ints, brief_kernel
 from abm.learning.actions import ACTIONS, ActionsName
 from abm.learning.base import Learner, Policy
 from abm.learning.exploration import Exploration, ExplorationSettings
@@ -18,7 +18,7 @@ BEST: Final = -1
 VALUES, LESSONS = range(2)
 
 
-@kernel
+@brief_kernel
 def _best(table: Floats, row: int) -> int:
     """Return the first of the best actions."""
     best, most = 0, table[row, VALUES, 0]
@@ -28,7 +28,7 @@ def _best(table: Floats, row: int) -> int:
     return best
 
 
-@kernel
+@brief_kernel
 def _greedy(table: Floats, row: int, draw: float) -> int:
     """Return the best action. `draw`, from [0, 1), picks among equals."""
     action = _best(table, row)
@@ -42,7 +42,7 @@ def _greedy(table: Floats, row: int, draw: float) -> int:
     return action
 
 
-@kernel
+@brief_kernel
 def _update(
     table: Floats,
     row: int,

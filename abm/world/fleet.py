@@ -5,7 +5,7 @@ from typing import Final
 
 import numpy as np
 
-from abm.kernels import Floats, kernel
+from abm.kernels import Floats, brief_kernel
 from abm.scenario import Scenario
 from abm.world.sites import Sites
 
@@ -16,7 +16,7 @@ STATUS_COLUMNS: Final = 5
 TO_X_M, TO_Y_M, STEP_X_M, STEP_Y_M, STEPS_LEFT = range(5)
 
 
-@kernel
+@brief_kernel
 def _fly(status: Floats, flights: Floats) -> None:
     for station in range(len(status)):
         left = flights[station, STEPS_LEFT]
