@@ -1,9 +1,11 @@
 """The SimPy clock. It counts steps, and the phases of a step are fractions of one."""
 
 import math
+from heapq import heappush
 from typing import Final
 
 import simpy
+from simpy.events import NORMAL
 
 # What happens in a step, in order. Binary fractions add up exactly.
 MOVE: Final = 0.0
@@ -13,25 +15,22 @@ BROADCAST: Final = 0.375
 DECIDE: Final = 0.5
 
 
+class Moment(simpy.Event):
+    """A `Timeout` at a given time, made in one call in place of three: a step needs several."""
+
+    def __init__(self, clock: "Clock", time: float) -> None:
+        self.env, self.callbacks, self._value, self._ok = clock, [], None, True
+        heappush(clock._queue, (time, NORMAL, next(clock._eid), self))
+
+
 class Clock(simpy.Environment):
-    def __init__(self) -> None:
-        super().__init__()
-        self._decisions: dict[int, simpy.Timeout] = {}
+    _decision_step = -1
 
-    def at(self, step: int, phase: float) -> simpy.Timeout:
-        """Return an event at a phase of a step."""
-        return simpy.Timeout(self, step + phase - self._now)
-
-    def decision(self, step: int) -> simpy.Timeout:
-        """Return the one event that all the stations that decide in a step wait for."""
-        event = self._decisions.get(step)
-        if event is None:
-            event = self._decisions[step] = simpy.Timeout(self, step + DECIDE - self._now, step)
-            event.callbacks.append(self._forget)
-        return event
-
-    def _forget(self, event: simpy.Event) -> None:
-        del self._decisions[event._value]
+    def decision(self, step: int) -> Moment:
+        """Return an event at a step's decisions. Stations that ask in a row share it."""
+        if step != self._decision_step:
+            self._decision_step, self._decision = step, Moment(self, step + DECIDE)
+        return self._decision
 
     def run_before(self, time: float) -> None:
         """Process every event before `time`, leaving the clock at the last of them."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 from typing import Any, Final, TypeAlias, TypeVar, cast
 
@@ -46,6 +47,12 @@ class Threads:
     def __init__(self) -> None:
         self.count: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
         self._pool = ThreadPoolExecutor(self.count)
+
+    def bound(self, function: Callable[..., Any], users: int) -> Callable[..., Any]:
+        """Return `run` for one function and crowd. For a small crowd, that is the bare function."""
+        if users < 2 * USERS_PER_THREAD:
+            return partial(function, 0, users)
+        return partial(self.run, function, users)
 
     def run(self, function: Callable[..., Any], users: int, *args: Any) -> list[Any]:
         """Return what each range's call returned."""

@@ -8,7 +8,7 @@ import numpy as np
 from simpy.events import ProcessGenerator
 
 from abm.agents import Station, User
-from abm.clock import BROADCAST, DECIDE, EVENTS, MOVE, Cadence, Clock
+from abm.clock import BROADCAST, DECIDE, EVENTS, MOVE, Cadence, Clock, Moment
 from abm.kernels import Floats
 from abm.learning import Briefing
 from abm.learning.policy import restore_policy
@@ -165,9 +165,11 @@ class CoverageModel(mesa.Model):
         move, row, step_s = self.world.move, self._row, self.settings.time.step_s
         step = 1
         while True:
-            yield clock.at(step, MOVE)
+            yield Moment(clock, step + MOVE)
 
-            rows, first, pause = self._rows, self._first, min(clock.peek(), self._until - 0.25)
+            rows, first, pause = self._rows, self._first, clock.peek()
+            if pause > self._until - 0.25:
+                pause = self._until - 0.25
             while step <= pause:
                 if step > first:
                     rows[step - 1 - first] = row  # only now is the step before this one over
@@ -184,7 +186,7 @@ class CoverageModel(mesa.Model):
         ]
         step = 0
         while True:
-            yield clock.at(step, BROADCAST)
+            yield Moment(clock, step + BROADCAST)
 
             self.link.broadcast(step, everyone=True)
             for station in listeners:
@@ -194,7 +196,7 @@ class CoverageModel(mesa.Model):
 
     def _happen(self, clock: Clock, event: Crowd | Failure) -> ProcessGenerator:
         step_at, world = self.settings.time.step_at, self.world
-        yield clock.at(step_at(event.at_s), EVENTS)
+        yield Moment(clock, step_at(event.at_s) + EVENTS)
         if isinstance(event, Crowd):
             gathering = world.gather(event)
         else:
@@ -202,7 +204,7 @@ class CoverageModel(mesa.Model):
         if event.for_s is None:
             return
 
-        yield clock.at(step_at(event.at_s + event.for_s), EVENTS)
+        yield Moment(clock, step_at(event.at_s + event.for_s) + EVENTS)
         if isinstance(event, Crowd):
             gathering.disperse()
         else:

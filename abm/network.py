@@ -7,7 +7,7 @@ from typing import Final
 import networkx as nx
 import numpy as np
 
-from abm.clock import DELIVER, Clock
+from abm.clock import DELIVER, Clock, Moment
 from abm.kernels import Floats, brief_kernel, new_key, random_share
 from abm.learning import Observation
 from abm.learning import observation as heard
@@ -128,7 +128,7 @@ class Link:
                 continue
             message = inboxes, status.copy("F"), status, before, losses, everyone, step
             arrive = partial(_arrive, (*message, step + delay, key))
-            self._clock.at(step + delay, DELIVER).callbacks.append(arrive)
+            Moment(self._clock, step + delay + DELIVER).callbacks.append(arrive)
 
     def recall(self, station: int, step: int, site: int) -> Observation:
         """Return what a station knows: its own row, and the last that it heard from each other."""

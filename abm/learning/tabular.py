@@ -13,7 +13,7 @@ from abm.learning.observation import SITE, Observation
 from abm.learning.reward import Reward, RewardSettings
 from abm.scenario import InputError, Scenario
 
-BEST: Final = -1
+GREEDY: Final = -1
 # For each state, the table holds these two rows, with a column for each action.
 VALUES, LESSONS = range(2)
 
@@ -50,20 +50,26 @@ def _update(
     reward: float,
     next_row: int,
     next_action: int,
-    alpha: float,
-    averages: bool,
-    gamma: float,
-) -> bool:
-    """Q(s, a) += α (r + γ Q(s', a') − Q(s, a)). Return whether the greedy action changed."""
+    draw: float,
+    rule: Floats,
+) -> tuple[int, bool]:
+    """Q(s, a) += α (r + γ Q(s', a') − Q(s, a)).
+
+    Return the action to take next, and whether this state's greedy action changed.
+    """
+    alpha, averages, gamma, on_policy = rule
     before = _best(table, row)
-    if next_action == BEST:
-        next_action = before if next_row == row else _best(table, next_row)
-    target = reward + gamma * table[next_row, VALUES, next_action]
+    if on_policy and next_action == GREEDY:
+        next_action = _greedy(table, next_row, draw)
+    onward = next_action if on_policy else _best(table, next_row)
+    target = reward + gamma * table[next_row, VALUES, onward]
     table[row, LESSONS, action] += 1
     if averages:
         alpha = max(alpha, 1 / table[row, LESSONS, action])
     table[row, VALUES, action] += alpha * (target - table[row, VALUES, action])
-    return _best(table, row) != before
+    if next_action == GREEDY:
+        next_action = _greedy(table, next_row, draw)
+    return next_action, _best(table, row) != before
 
 
 Rate = Annotated[float, Field(gt=0, le=1)]
@@ -103,8 +109,9 @@ class QLearning(Learner, kind="q_learning"):
         self.measures_alone = given.reward == "difference"
         self._actions = ACTIONS[given.actions](self.briefing, self.random)
         self._exploration, self._reward = Exploration(given, self.briefing), Reward(given)
-        self._state, self._gamma = given.state, given.gamma
-        self._alpha, self._averages = given.alpha or given.alpha_min, given.alpha is None
+        self._state, alpha = given.state, given.alpha or given.alpha_min
+        self._rule = np.array([alpha, given.alpha is None, given.gamma, self.on_policy])
+        self._draw = self.random.random
         self._rows: dict[int | bytes, int] = {}
         self._table = self._blank(1)
 
@@ -115,38 +122,29 @@ class QLearning(Learner, kind="q_learning"):
 
     def begin_episode(self, episode: int) -> None:
         self.epsilon: float = self._exploration.begin_episode(episode)
-        self._next_row = self._next_action = BEST
+        self._next_row = self._next_action = -1
 
     def choose(self, seen: Observation) -> int | None:
         if self._exploration.varies:
             self.epsilon = self._exploration.update(seen.time_s, seen.covered)
         self._row = row = self._row_of(seen)
-        # SARSA keeps the action that it learnt toward, unless the state has changed since.
-        self._action = self._next_action if row == self._next_row else self._pick(row)
+        # The last lesson picked the next action, which holds unless the state has changed since.
+        action = self._next_action if row == self._next_row else self._explore()
+        self._action = _greedy(self._table, row, self._draw()) if action == GREEDY else action
         return self._actions.destination(seen.site, self._action)
 
     def learn(self, seen: Observation) -> None:
-        row = self._row_of(seen)
-        if self.on_policy:
-            self._next_row, self._next_action = row, self._pick(row)
-        self.updates += 1
-        self.policy_changes += _update(
-            self._table,
-            self._row,
-            self._action,
-            self._reward.of(seen),
-            row,
-            self._next_action,
-            self._alpha,
-            self._averages,
-            self._gamma,
+        self._next_row = row = self._row_of(seen)
+        reward, action, draw = self._reward.of(seen), self._explore(), self._draw()
+        self._next_action, changed = _update(
+            self._table, self._row, self._action, reward, row, action, draw, self._rule
         )
+        self.updates += 1
+        self.policy_changes += changed
 
-    def _pick(self, row: int) -> int:
-        draw = self.random.random
-        if draw() < self.epsilon:
-            return int(draw() * self._actions.count)
-        return _greedy(self._table, row, draw())
+    def _explore(self) -> int:
+        """Return a random action with the chance ε, and otherwise GREEDY."""
+        return int(self._draw() * self._actions.count) if self._draw() < self.epsilon else GREEDY
 
     def _row_of(self, seen: Observation) -> int:
         """Return the state's row of the table, which a first visit adds."""

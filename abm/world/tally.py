@@ -4,14 +4,14 @@ from typing import Final
 
 import numpy as np
 
-from abm.kernels import Floats, Ints, kernel
+from abm.kernels import Floats, Ints, brief_kernel, kernel
 
 # Up to this many stations, a vector pass for each beats one pass of scattered additions.
 FEW_STATIONS: Final = 8
 SLOTS: Final = 1 << 10  # one for each station up to the limit, and one for the unserved
 
 
-@kernel
+@brief_kernel
 def tally(server: Ints, served: Floats) -> None:
     if len(served) <= FEW_STATIONS:
         for station in range(len(served)):

@@ -80,6 +80,7 @@ class RandomWalk(Mobility, kind="random_walk"):
             self.settings.fixed_share * self.count
         )
         self._key, self._draws = new_key(self.rng), 0
+        self._walk_all = self.threads.bound(walk, self.count)
 
     def begin_episode(self, users_m: Floats) -> None:
         self._until_turn_s = 0.0
@@ -94,7 +95,8 @@ class RandomWalk(Mobility, kind="random_walk"):
         self._walk(users_m, left_s)
 
     def _walk(self, users_m: Floats, time_s: float) -> None:
-        self.threads.run(walk, self.count, users_m, self.velocity_m_s, time_s, *self.area.outline)
+        half_x_m, half_y_m, rounded = self.area.outline
+        self._walk_all(users_m, self.velocity_m_s, time_s, half_x_m, half_y_m, rounded)
         self._until_turn_s -= time_s
 
     def _turn(self) -> None:
