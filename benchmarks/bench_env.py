@@ -1,0 +1,88 @@
+"""What the environments add to the engine's own time, and their speed beside mobile-env."""
+
+from importlib.util import find_spec
+from time import process_time
+
+import numpy as np
+
+import abm
+from abm.env import FleetEnv, parallel_env
+from benchmarks.measure import header, row
+
+REPEATS = 5
+WORLDS = {
+    "haps_mobile": ("haps_mobile", {}),
+    "haps_mobile, deciding at every step": ("haps_mobile", {"stations.decide_every_s": 60}),
+    "drones_2": ("drones_2", {"time.steps": 10_000}),
+    "drones_8": ("drones_8", {}),
+}
+
+
+def engine_s(scenario):
+    """Time an episode of the bare engine, with no recording."""
+    model = abm.CoverageModel(scenario)
+    started_s = process_time()
+    model.advance(scenario.time.steps)
+    return process_time() - started_s
+
+
+def episode_s(env, scenario):
+    """Time an episode in which every station goes to random sites. Return its steps too."""
+    decisions = int(scenario.time.steps * scenario.time.step_s / scenario.decide_every_s)
+    shape = decisions, scenario.stations.count
+    actions = np.random.default_rng(1).integers(env.continue_action, size=shape)
+    if not isinstance(env, FleetEnv):
+        actions = [dict(zip(env.possible_agents, each, strict=True)) for each in actions.tolist()]
+    env.reset(seed=scenario.seed)
+    started_s = process_time()
+    for action in actions:
+        env.step(action)
+    return process_time() - started_s, decisions
+
+
+def mobile_env_steps_per_s(users, stations, steps=20):
+    from mobile_env.core.base import MComCore
+    from mobile_env.core.entities import BaseStation, UserEquipment
+
+    config, rng = MComCore.default_config(), np.random.default_rng(1)
+    places = rng.integers(config["width"], size=(stations, 2)).tolist()
+    env = MComCore(
+        [BaseStation(number, place, **config["bs"]) for number, place in enumerate(places)],
+        [UserEquipment(number, **config["ue"]) for number in range(users)],
+    )
+    env.reset(seed=1)
+    actions = rng.integers(stations + 1, size=(steps, users))
+    started_s = process_time()
+    for action in actions:
+        env.step(action)
+    return steps / (process_time() - started_s)
+
+
+def main():
+    print("Stations go to random sites; the engine runs the learner random, and records nothing.\n")
+    header("World", "Engine, s", "PettingZoo ÷ engine", "Gymnasium ÷ engine", "Target")
+    rates = {}
+    for name, (world, overrides) in WORLDS.items():
+        scenario = abm.load(world, {**overrides, "learner.kind": "random"})
+        envs, times_s = (parallel_env(scenario), FleetEnv(scenario)), []
+        for _ in range(REPEATS):
+            (parallel_s, steps), (central_s, _) = (episode_s(env, scenario) for env in envs)
+            times_s.append((engine_s(scenario), parallel_s, central_s))
+        own_s, parallel_s, central_s = np.min(times_s, axis=0)
+        row(name, f"{own_s:.3f}", f"{parallel_s / own_s:.2f}", f"{central_s / own_s:.2f}", "≤ 2")
+        if world == "haps_mobile":
+            rates[name] = steps / parallel_s, steps / central_s
+
+    if not find_spec("mobile_env"):
+        print('\nmobile-env is missing, so it was not compared; pip install ".[bench]" brings it.')
+        return
+    peer = mobile_env_steps_per_s(users=500, stations=4)
+    print(
+        f"\nWith 500 users and 4 stations, mobile-env makes {peer:.1f} steps per CPU second. The "
+        "two do different work in a step: it works out each user's data rate and utility, and "
+        "takes an action for each user; we work out coverage, and take one for each station.\n"
+    )
+    header("World", "Environment", "Steps per CPU second", "÷ mobile-env", "Aim")
+    for name, pair in rates.items():
+        for kind, rate in zip(("PettingZoo", "Gymnasium"), pair, strict=True):
+            row(name, kind, f"{rate:,.0f}", f"{rate / peer:,.0f}", "1,000")
