@@ -1,0 +1,74 @@
+"""The study behind the reference scores, and its table."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Final
+
+from abm.analysis.statistics import mean_interval
+from abm.loading import load
+from abm.scenario import KINDS, InputError, files
+from abm.scenario.errors import shown, suggest
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MEASURE: Final = "optimum_share"
+SEEDS: Final = 5
+# Each is ten or more times as long as the others, for the sake of one learner.
+LONG: Final = ("drones_curve", "drones_dqn")
+
+
+def scores_study(
+    scenarios: Sequence[str], learners: Sequence[str], overrides: list[tuple[str, Any]]
+) -> tuple[dict[str, Any], list[str]]:
+    """Return the study of each learner on each scenario, and the reasons for any left out.
+
+    With none named, it takes the bundled scenarios, and every learner in the registry.
+    """
+    for name in learners:
+        if name not in KINDS["learner"]:
+            problem = f"unknown kind {shown(name)}; {suggest(name, KINDS['learner'])}"
+            raise InputError(problem, source="--learner")
+    scenarios = scenarios or [name for name in files.bundled() if name not in LONG]
+    learners = learners or list(KINDS["learner"])
+    labels = [Path(name).stem for name in scenarios]
+    skip, reasons = [], {}
+    for name, label in zip(scenarios, labels, strict=True):
+        scenario = load(name, overrides)
+        if not scenario.output.optimum_samples:
+            problem = "is 0, but a score is a share of the optimum; use 20"
+            raise InputError(problem, "output.optimum_samples", name)
+        for learner in learners:
+            try:
+                load(scenario, {"learner.kind": learner})
+            except InputError as error:
+                skip.append({"scenario": label, "learner.kind": learner})
+                reasons[f"{learner} is left out: {error.problem}"] = None
+    return {
+        "title": "Reference scores",
+        "seeds": SEEDS,
+        "measure": MEASURE,
+        "vary": {"scenario": list(scenarios), "learner.kind": list(learners)},
+        "labels": {"scenario": labels},
+        "skip": skip,
+    }, list(reasons)
+
+
+def scores_table(runs: "pd.DataFrame") -> str:
+    """Return a Markdown table of percentages with their 95% intervals, the best learner first."""
+    runs = runs.dropna(subset=MEASURE)
+    ranked = runs.groupby("learner.kind")[MEASURE].mean().sort_values(ascending=False).index
+    rows = [["Scenario", *ranked]]
+    for scenario, of_scenario in runs.groupby("scenario", sort=False):
+        shares = dict(list(of_scenario.groupby("learner.kind")[MEASURE]))
+        rows.append([scenario, *(_cell(shares.get(learner)) for learner in ranked)])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+
+
+def _cell(shares: "pd.Series | None") -> str:
+    if shares is None:
+        return "–"
+    mean, half = mean_interval(100 * shares.to_numpy())
+    return f"{mean:.1f}" if half is None else f"{mean:.1f} ± {half:.1f}"

@@ -1,0 +1,56 @@
+import sys
+
+import pandas as pd
+import pytest
+from conftest import ROOT
+
+import abm
+from abm.scenario import KINDS, files
+from abm.study.scores import LONG, scores_study, scores_table
+
+
+def test_the_table_ranks_the_learners_with_student_intervals():
+    shares = {("b", "poor"): [0.1, 0.2, 0.3], ("b", "good"): [0.9, 0.9], ("a", "good"): [0.8, None]}
+    rows = [(*place, share) for place, values in shares.items() for share in values]
+    runs = pd.DataFrame(rows, columns=["scenario", "learner.kind", "optimum_share"])
+
+    # t(0.975, 2) = 4.303, and 4.303 × 10 / √3 = 24.8.
+    assert scores_table(runs).splitlines() == [
+        "| Scenario | good       | poor        |",
+        "| -------- | ---------- | ----------- |",
+        "| b        | 90.0 ± 0.0 | 20.0 ± 24.8 |",
+        "| a        | 80.0       | –           |",
+    ]
+
+
+def test_it_takes_every_learner_and_scenario_and_says_why_one_is_left_out(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+
+    study, reasons = scores_study([], [], [])
+
+    assert study["vary"]["learner.kind"] == list(KINDS["learner"])
+    assert {*study["vary"]["scenario"], *LONG} == set(files.bundled())
+    assert {rule["learner.kind"] for rule in study["skip"]} == {"dqn"}
+    assert len(reasons) == 1 and "skycover[dqn]" in reasons[0]
+
+
+def test_a_score_needs_a_known_learner_and_the_optimum():
+    with pytest.raises(abm.InputError, match="did you mean 'sarsa'"):
+        scores_study([], ["sarsaa"], [])
+    with pytest.raises(abm.InputError, match="share of the optimum"):
+        scores_study(["drones_2"], [], [("output.optimum_samples", 0)])
+
+
+def test_the_command_ranks_a_plugin_s_learner(command):
+    options = "--learner=random", "--learner=climber", "--seeds=2", "--workers=1", "--no-report"
+    plugin = ROOT / "examples" / "own_learner.py"
+    done = command("abm.scores", "drones_2", "--set=time.episodes=1", "--plugin", plugin, *options)
+
+    assert done.returncode == 0, done.stderr
+    head, _, row = (line.split() for line in done.stdout.splitlines() if line.startswith("|"))
+    scenarios = (
+        abm.load("drones_2", {"time.episodes": 1, "learner.kind": "random", "seed": seed})
+        for seed in (1, 2)
+    )
+    chance = sum(abm.simulate(each).summary["optimum_share"] for each in scenarios) / 2
+    assert head[3::2] == ["climber", "random"] and row[7] == f"{100 * chance:.1f}"
