@@ -1,0 +1,32 @@
+import re
+import runpy
+
+import pytest
+import torch
+from conftest import ROOT
+
+from abm.scenario import KINDS
+
+# What must hold of the figures that each example prints, in their order.
+CLAIMS = {
+    "batch_run": lambda random, stay: min(random, stay) > 0 and random != stay,
+    "own_learner": lambda random, climber: climber > 1.5 * random,
+    "own_mobility": lambda still, hopping: hopping < still,
+    "own_placement_and_radio": lambda covered, best: 0 < covered < best < 500,
+    "pettingzoo_loop": lambda first, last, best: first < last <= best,
+    "ppo": lambda untrained, trained: untrained < 50 and trained > 75,
+}
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("examples/*.py")))
+def test_example(name, capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    for family, kinds in KINDS.items():
+        monkeypatch.setitem(KINDS, family, kinds.copy())
+    threads = torch.get_num_threads()
+
+    runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
+
+    torch.set_num_threads(threads)
+    printed = capsys.readouterr().out
+    assert CLAIMS[name](*map(int, re.findall(r"\d+", printed))), printed
