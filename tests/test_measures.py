@@ -86,12 +86,16 @@ def test_a_crowd_is_lost_for_as_long_as_it_travels(run):
     assert summary["event_0_end_recovery_s"] == pytest.approx(169, abs=2)
 
 
-def test_a_passing_return_is_no_recovery():
-    low = np.array([0, 0, 1, 1, 0, 1, 0, 0, 1, 0], bool)
+def test_noise_is_neither_a_fall_nor_a_recovery():
+    noise = np.tile([-25, 25], 50)
+    fallen = noise + np.repeat([100, 70, 100], [10, 50, 40])
 
-    assert measures.recovery(low, start=1, falls_before=5, hold=2) == 5
-    assert measures.recovery(low, start=1, falls_before=2, hold=2) == 0
-    assert measures.recovery(low, start=1, falls_before=5, hold=3) is None
+    assert measures.recovery(100 + noise, least=90, falls_within=20, window=10) == 0
+    assert measures.recovery(fallen, least=90, falls_within=20, window=10) == pytest.approx(
+        60, abs=3
+    )
+    assert measures.recovery(fallen, least=90, falls_within=2, window=10) == 0
+    assert measures.recovery(fallen[:59], least=90, falls_within=20, window=10) is None
 
 
 def test_demand_changes_only_by_the_net_flow():

@@ -8,7 +8,7 @@ from typing import Any, Final
 import numpy as np
 import pyarrow.parquet as pq
 
-from abm.kernels import Bools, Floats, Ints
+from abm.kernels import Floats, Ints
 from abm.model import CoverageModel
 from abm.results.probes import Probe
 
@@ -16,14 +16,14 @@ from abm.results.probes import Probe
 RARELY: Final = 0.1
 # Demand is compared at pairs of instants so many steps apart.
 LAG_STEPS: Final = 60
-MOST_PAIRS: Final = 25
+MOST_PAIRS: Final = 16
 # The multiples of this spread evenly, and never keep time with a daily cycle.
 GOLDEN: Final = (math.sqrt(5) - 1) / 2
-# Coverage has recovered when it stays at this share of its level before the event.
+# Coverage has recovered when it is back at this share of its level before the event.
 RECOVERED: Final = 0.9
-# As shares of the episode: the span that sets that level, and how long it must stay.
+# As shares of the episode: the span that sets that level, and the window that smooths noise.
 LEVEL_SPAN: Final = 0.1
-HOLD_SPAN: Final = 0.005
+WINDOW_SPAN: Final = 0.05
 # A longer episode's coverage is averaged into so many spans.
 MOST_SPANS: Final = 1 << 17
 
@@ -42,16 +42,20 @@ def demand_change(before: Ints, after: Ints) -> float:
     return float(max(gained, lost) / max(before.sum(), after.sum(), 1))
 
 
-def recovery(low: Bools, start: int, falls_before: int, hold: int) -> int | None:
-    """Return the steps from `start` until coverage has fallen, and is then not low for `hold`.
+def recovery(covered: Floats, least: float, falls_within: int, window: int) -> int | None:
+    """Return the step at which coverage, having fallen below `least`, is back.
 
-    That is 0 if it does not fall before the step `falls_before`, and None if it never returns.
+    That is 0 if it does not fall within so many steps, and None if it does not come back. A fall
+    or a return counts only where the mean over the next `window` steps agrees.
     """
-    lows = start + np.flatnonzero(low[start:])
-    if not len(lows) or lows[0] >= falls_before:
+    sums, steps = np.append(0, covered.cumsum()), np.arange(len(covered))
+    stops = np.minimum(steps + window, len(covered))
+    low, stays_low = covered < least, sums[stops] - sums[steps] < least * (stops - steps)
+    falls = np.flatnonzero((low & stays_low)[:falls_within])
+    if not len(falls):
         return 0
-    lasting = lows[np.diff(lows, append=len(low)) > hold]
-    return int(lasting[0]) + 1 - start if len(lasting) else None
+    returns = np.flatnonzero(~low & ~stays_low & (steps > falls[0]))
+    return int(returns[0]) if len(returns) else None
 
 
 class MeasuresProbe(Probe):
@@ -130,19 +134,18 @@ class MeasuresProbe(Probe):
     def _recoveries(self) -> dict[str, float | None]:
         time, width, count = self.time, self._width, len(self._covered)
         covered = self._covered / np.minimum(width, time.steps - width * np.arange(count))
-        span, hold = math.ceil(LEVEL_SPAN * count), math.ceil(HOLD_SPAN * count)
+        span = math.ceil(LEVEL_SPAN * count)
         figures: dict[str, float | None] = {}
         for number, event in enumerate(self.model.settings.events):
             start = time.step_at(event.at_s) // width
             end = time.step_at(event.at_s + event.for_s) // width if event.for_s else count
-            moments = {"recovery_s": (start, max(end, start + span))}
-            if event.for_s:
-                moments["end_recovery_s"] = end, end + span
-            for name, (origin, falls_before) in moments.items():
+            window = max(1, min(end - start, math.ceil(WINDOW_SPAN * count)))
+            origins = {"recovery_s": start} | ({"end_recovery_s": end} if event.for_s else {})
+            for name, origin in origins.items():
                 taken = None
                 if start > 0 and origin < count:
-                    low = covered < RECOVERED * covered[max(0, start - span) : start].mean()
-                    taken = recovery(low, origin, falls_before, hold)
+                    least = RECOVERED * covered[max(0, start - span) : start].mean()
+                    taken = recovery(covered[origin:], least, span, window)
                 taken_s = None if taken is None else taken * width * time.step_s
                 figures[f"event_{number}_{name}"] = taken_s
         return figures

@@ -13,7 +13,7 @@ from abm.results.table import Table
 from abm.world import World
 from abm.world.fleet import UP
 
-MOST_LOOKS: Final = 20
+MOST_LOOKS: Final = 10
 # A look costs about as much as 30 steps.
 STEPS_PER_LOOK: Final = 1_000
 FIGURES: Final = ("rate_mean_bit_s", "rate_p5_bit_s", "rate_jain")
