@@ -69,7 +69,7 @@ def _follow(
 
     A place beyond the edge is mirrored into the area. `firsts` begins each run of one group.
     """
-    per_x, per_y = 1 / half_x_m, 1 / half_y_m
+    per_x, per_y, per_most = 1 / half_x_m, 1 / half_y_m, 1 / max(most_m, 1e-100)
     for run in range(len(groups)):
         a, b = max(start, firsts[run]), min(stop, firsts[run + 1])
         centre_u = clusters[groups[run], X_M] * per_x - 1
@@ -85,10 +85,11 @@ def _follow(
         for i in range(b - a):
             u, v = centre_u + own_x[i] * per_x, centre_v + own_y[i] * per_y
             out_u, out_v = max(1.0, u * u + rounded * v * v), max(1.0, v * v + rounded * u * u)
-            per_both = 1 / (out_u * out_v)  # one division for u / out_u and v / out_v
-            dx = (u * out_v * per_both + 1) * half_x_m - x[i]
-            dy = (v * out_u * per_both + 1) * half_y_m - y[i]
-            share = min(1.0, most_m / np.sqrt(dx * dx + dy * dy + 1e-300))
+            # The goal is (u / out_u, v / out_v). The way there is scaled, to divide only once.
+            scale = out_u * out_v
+            dx = (u * out_v + scale) * half_x_m - x[i] * scale
+            dy = (v * out_u + scale) * half_y_m - y[i] * scale
+            share = 1 / max(scale, np.sqrt(dx * dx + dy * dy) * per_most)
             x[i] += share * dx
             y[i] += share * dy
 
