@@ -11,10 +11,10 @@ from scipy import optimize, special
 
 import abm
 from abm import kernels
-from abm.scenario import InputError
+from abm.scenario import KINDS, InputError
 from abm.world import World
 from abm.world.radio import air_to_ground, ntn, tr38811
-from abm.world.radio.budget import free_space_loss_db
+from abm.world.radio.budget import SinrRadio, free_space_loss_db
 from abm.world.world import make_radio
 
 C_M_S, EARTH_M = 299_792_458, 6_371e3
@@ -242,3 +242,14 @@ def test_a_budget_that_serves_nobody_says_how_much_it_lacks():
     # 20 km lose 124.5 dB in free space, and urban ground 1 dB more.
     with pytest.raises(InputError, match=r"min_sinr_db: is 25\.5 dB above .* radio\.power_w"):
         radio_of("air_to_ground", 20e3, **BEARS_100_DB)
+
+
+def test_an_own_loss_gets_the_budget(monkeypatch):
+    monkeypatch.setitem(KINDS, "radio", dict(KINDS["radio"]))
+
+    class LogDistance(SinrRadio, kind="log_distance"):
+        def loss_db(self, ground_m):
+            return 40 + 30 * np.log10(np.hypot(ground_m, self.altitude_m))
+
+    # 100 dB are lost over 100 m.
+    assert radio_of("log_distance", 60, **BEARS_100_DB).reach_m == pytest.approx((80, 80))
