@@ -83,15 +83,11 @@ class Station(mesa.Agent):
 
     @property
     def flying(self) -> bool:
-        return self._fleet.is_flying(self.index)
+        return self._fleet.steps_left.item(self.index) > 0
 
     @property
     def failed(self) -> bool:
         return self._world.failures[self.index] > 0
-
-    def is_due(self, step: int) -> bool:
-        """Whether it decides in this step, once the step's moves are made."""
-        return self._decisions.due_from(step) == step and not (self.flying or self.failed)
 
     def observe(self, step: int, with_alone: bool = False) -> Observation:
         seen = self._link.recall(self.index, step, self._fleet.sites[self.index])

@@ -53,6 +53,9 @@ def _check_geometry(scenario: Scenario) -> None:
     for number, event in enumerate(scenario.events):
         if isinstance(event, Crowd):
             points_m[f"events[{number}].centre_m"] = event.centre_m
+            if event.sigma_m > 2 * area.size_m.max():
+                problem = "is over twice the area's size; make it smaller"
+                raise InputError(problem, f"events[{number}].sigma_m")
     for key, point_m in points_m.items():
         if not area.contains(np.array([point_m]))[0]:
             problem = f"{list(point_m)} is outside the {area.settings.shape}"

@@ -84,6 +84,14 @@ def _recall(
     return int(total)
 
 
+@brief_kernel
+def _recall_all(
+    known: Floats, inboxes: Floats, status: Floats, now: int, keep: float, step_s: float
+) -> None:
+    for me in range(len(known)):
+        _recall(known[me], inboxes, status, me, now, keep, step_s)
+
+
 class Link:
     """A broadcast reaches the sender's neighbours in `graph`; nobody relays it.
 
@@ -135,6 +143,10 @@ class Link:
         known, step_s = np.empty(self._shape, float, "F"), self._step_s
         total = _recall(known, self._inboxes, self._status, station, step, self._keep_steps, step_s)
         return Observation(step * step_s, site, int(known.item(station, SERVED)), total, known)
+
+    def recall_all(self, known: Floats, step: int) -> None:
+        """Fill `known[station]` with the rows that each station knows."""
+        _recall_all(known, self._inboxes, self._status, step, self._keep_steps, self._step_s)
 
 
 def _arrive(message: tuple, _: object) -> None:

@@ -11,6 +11,7 @@ def main() -> None:
     parser = cli.Parser("python -m abm.run", __doc__)
     parser.add_output_options()
     parser.add_policy_options()
+    parser.add_argument("--animate", metavar="FILE.gif", help="also write the run as an animation")
     args = parser.parse_args()
     # Imports make many objects that stay. Searching them for garbage took a fifth of a short run.
     gc.set_threshold(100_000)
@@ -29,14 +30,20 @@ def _run(args: argparse.Namespace) -> None:
     from abm.api import simulate
     from abm.report.headline import headline
 
+    probes = []
+    if args.animate:
+        from abm.report.animation import animation
+
+        probes.append(animation(args.animate))
     try:
-        result = simulate(scenario, folder, progress=not args.quiet)
+        result = simulate(scenario, folder, progress=not args.quiet, probes=probes)
     except KeyboardInterrupt:
         kept = f"; the results so far, marked unfinished, are in {folder}"
         cli.fail(f"interrupted{kept if (folder / 'summary.json').exists() else ''}", 130)
     report = None if args.no_report else result.write_report()
     if not args.quiet:
         lines = {**headline(result.summary), "Results": folder, "Report": report}
+        lines["Animation"] = args.animate
         width = max(map(len, lines))
         print("\n".join(f"{name:{width}}  {value}" for name, value in lines.items() if value))
 

@@ -29,8 +29,9 @@ def headline(summary: dict[str, Any], brief: bool = True) -> dict[str, str]:
         lines["Best placement on the sites"] = f"{summary['optimum_covered']:,.1f} users ({proof})"
     if summary.get("optimum_share") is not None:
         lines["Share of it reached"] = f"{summary['optimum_share']:.1%}"
-    if summary.get("rate_mean_bit_s") is not None:
-        lines["Rate, all users"] = _rates(summary, "rate")
+    for label, prefix in (("Rate, all users", "rate"), ("Rate, served users", "served_rate")):
+        if summary.get(f"{prefix}_mean_bit_s") is not None:
+            lines[label] = _rates(summary, prefix)
     for key, value in summary.items():
         if event := re.fullmatch(r"event_(\d+)(_end)?_recovery_s", key):
             label = f"Recovery after event {event[1]} {'ends' if event[2] else 'begins'}"
@@ -40,8 +41,6 @@ def headline(summary: dict[str, Any], brief: bool = True) -> dict[str, str]:
 
 def _details(summary: dict[str, Any]) -> dict[str, str]:
     lines = {}
-    if summary.get("served_rate_mean_bit_s") is not None:
-        lines["Rate, served users"] = _rates(summary, "served_rate")
     if summary.get("settled") is not None:
         step = summary["settled_step"]
         lines["Share settled"] = f"from step {step:,}" if summary["settled"] else "no"

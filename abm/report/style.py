@@ -3,7 +3,6 @@
 from typing import Any, Final
 
 import matplotlib as mpl
-import numpy as np
 from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Grey means unserved.
@@ -55,14 +54,3 @@ def ruled_figure(height_in: float, bottom_in: float = 0.8, right_in: float = 0.1
 
 def colour(station: int) -> str:
     return COLOURS[station % len(COLOURS)] if station >= 0 else UNSERVED
-
-
-def length_unit(size_m: Any) -> tuple[float, str]:
-    """Return the metres in the unit that suits a size, and the unit's name."""
-    return (1000.0, "km") if np.max(size_m) >= 5000 else (1.0, "m")
-
-
-def time_unit(span_s: float) -> tuple[float, str]:
-    """Return the seconds in the unit that suits a span, and the unit's name."""
-    units = ((86_400.0, "days"), (3_600.0, "h"), (60.0, "min"))
-    return next((unit for unit in units if span_s >= 4 * unit[0]), (1.0, "s"))

@@ -39,6 +39,7 @@ class Fleet:
         self._sites, self._sites_m, self._rng = sites, sites.positions_m.tolist(), rng
         self._step_m = (scenario.stations.speed_m_s or math.inf) * scenario.time.step_s
         self._flights = np.zeros((self.count, 5))
+        self.steps_left = self._flights[:, STEPS_LEFT]
 
     def begin_episode(self) -> None:
         if self._start_m:
@@ -66,9 +67,6 @@ class Fleet:
     def fly(self) -> None:
         _fly(self.status, self._flights)
         self.steps_aloft -= 1
-
-    def is_flying(self, station: int) -> bool:
-        return self._flights.item(station, STEPS_LEFT) > 0
 
     def jump(self, station: int, site: int) -> bool:
         """Move at once, unless another station holds the site. Return whether it moved."""
