@@ -38,8 +38,10 @@ def tables(rng):
     yield "places in metres", "file", {"x_m": x_m, "y_m": y_m}, {}
     yield "census in degrees", "file", census, {}
     yield "census with decimal commas", "file", census, {"sep": ";", "decimal": ","}
-    yield "trace in seconds", "trace", {"id": users, "t": seconds, "x_m": x_m, "y_m": y_m}, {}
+    trace = pd.DataFrame({"id": users, "t": seconds, "x_m": x_m, "y_m": y_m})
+    yield "trace in seconds", "trace", trace, {}
     yield "trace in dates and degrees", "trace", {"id": users, "time": dates, **degrees}, {}
+    yield "trace in no order", "trace", trace.sample(frac=1, random_state=1), {}
 
 
 def loading(folder, rng):

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Final
 
 from abm.scenario import InputError
@@ -36,6 +37,7 @@ NEAR_WEIGHT: Final = f"(?!pop(up|ular)).*{_PEOPLE}.*|households|density"
 PAIRS: Final = (("longitude", "latitude"), ("x", "y"))
 
 
+@lru_cache(maxsize=1024)
 def plain(name: str) -> str:
     """Return a name without case, accents, spaces or punctuation."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))

@@ -4,8 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Final, NamedTuple
 
@@ -17,10 +17,10 @@ import pyarrow.csv
 from abm.scenario import InputError
 from abm.world.readers.columns import is_header
 from abm.world.readers.options import FileOptions
-from abm.world.readers.table import Table, check_length, read_text
+from abm.world.readers.table import Table, characters, check_length, read_pieces
 
 SEPARATORS: Final = "\t;|, "  # where two fit, the earlier: text and numbers hold the later ones
-HEAD_ROWS: Final = 200
+HEAD_ROWS: Final = 100
 HEAD_CHARACTERS: Final = 100_000
 MAX_COLUMNS: Final = 5_000
 NUMERIC: Final = re.compile(r"[-+−]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?")
@@ -41,15 +41,14 @@ class Layout(NamedTuple):
 
 def read_delimited(options: FileOptions) -> Table:
     path = options.path
-    text = read_text(options)
-    layout = _find_layout(text[:HEAD_CHARACTERS], options)
+    layout = _find_layout(options)
     if len(layout.names) > MAX_COLUMNS:
         raise InputError(f"is past the limit of {MAX_COLUMNS:,} columns; cut it", source=path)
-    cells, layout = _parse(_tidy(text, layout.separator), layout, path)
+    cells, layout = _parse(options, layout)
     cells = _without_empty_rows(cells)
 
     def where(row: int) -> str:
-        rows = _rows(_tidy(read_text(options), layout.separator), layout)
+        rows = _rows(read_pieces(options), layout)
         try:
             return f"line {next(islice(rows, row, None)).line}"
         except (csv.Error, StopIteration):
@@ -73,15 +72,16 @@ def _says_total(column: pa.ChunkedArray, row: int) -> bool:
 def _tidy(text: str, separator: str) -> str:
     """Take out the spaces that would part cells or hide an opening quote."""
     if separator == " ":
-        return re.sub(r"(?<![^\r\n])(# )?( )?| (?![^\r\n])", "", re.sub(r"[ \t]+", " ", text))
+        return re.sub(r"(?m)^(# )? ?| $", "", re.sub(r"[ \t]+", " ", text))
     return re.sub(f'[{separator}] +"', f'{separator}"', text) if '"' in text else text
 
 
-def _rows(text: str, layout: Layout, strict: bool = False) -> Iterator[Row]:
+def _rows(pieces: Iterable[str], layout: Layout, strict: bool = False) -> Iterator[Row]:
     """Yield the rows that hold anything, with their lines. Slow: for the head, and for faults."""
     line = first_line = layout.first_line
+    lines = chain.from_iterable(io.StringIO(_tidy(piece, layout.separator)) for piece in pieces)
     reader = csv.reader(
-        islice(io.StringIO(text, newline=""), first_line - 1, None),
+        islice(lines, first_line - 1, None),
         delimiter=layout.separator,
         quoting=csv.QUOTE_MINIMAL if layout.quotes else csv.QUOTE_NONE,
         strict=strict,
@@ -95,11 +95,9 @@ def _rows(text: str, layout: Layout, strict: bool = False) -> Iterator[Row]:
         raise csv.Error(line) from None
 
 
-def _find_layout(head: str, options: FileOptions) -> Layout:
-    heads = {
-        each: list(islice(_rows(_tidy(head, each), Layout(each, [])), HEAD_ROWS))
-        for each in SEPARATORS
-    }
+def _find_layout(options: FileOptions) -> Layout:
+    head = "".join(islice(read_pieces(options), 2))[:HEAD_CHARACTERS]
+    heads = {each: list(islice(_rows([head], Layout(each, [])), HEAD_ROWS)) for each in SEPARATORS}
     for separator, rows in heads.items():
         headers = (i for i, row in enumerate(rows) if is_header(row.cells, options))
         # Of several, as where a title lists the columns, the one that numbers follow.
@@ -147,11 +145,16 @@ def _below(header: list[str], first: Row, separator: str) -> Layout:
     return Layout(separator, header, first.line)
 
 
-def _parse(text: str, layout: Layout, path: Path) -> tuple[pa.Table, Layout]:
+def _parse(options: FileOptions, layout: Layout) -> tuple[pa.Table, Layout]:
     """Return the rows as text, and the layout that they turned out to have."""
-    data, quoted = text.encode(errors="replace"), '"' in text
-    above = re.match(rb"(?:[^\r\n]*(?:\r\n?|\n)){%d}" % (layout.first_line - 1), data)
-    body = pa.py_buffer(data)[above.end() if above else 0 :]
+    path, above, quoted = options.path, layout.first_line - 1, False
+    with pa.BufferOutputStream() as stream:
+        for piece in read_pieces(options):
+            *skipped, piece = piece.split("\n", above)
+            above -= len(skipped)
+            quoted |= '"' in piece
+            stream.write(_tidy(piece, layout.separator).encode())
+        body = stream.getvalue()
     cells = _split(body, layout._replace(quotes=quoted), path)
     if cells is not None and not (quoted and _spans_lines(cells)):
         return cells, layout
@@ -159,7 +162,7 @@ def _parse(text: str, layout: Layout, path: Path) -> tuple[pa.Table, Layout]:
     literal = layout._replace(quotes=False)
     if quoted and (lines := _split(body, literal, path)) is not None:
         return lines, literal
-    _check_rows(text, layout, path)
+    _check_rows(options, layout)
     if cells is None:
         raise InputError("is not a table of text; save it as CSV", source=path)
     return cells, layout
@@ -191,24 +194,23 @@ def _split(body: pa.Buffer, layout: Layout, path: Path) -> pa.Table | None:
 
 
 def _spans_lines(cells: pa.Table) -> bool:
-    texts = (part.buffers()[2].to_pybytes() for column in cells.columns for part in column.chunks)
-    return any(b"\n" in text or b"\r" in text for text in texts)
+    return any(b"\n" in characters(part) for column in cells.columns for part in column.chunks)
 
 
 def _without_empty_rows(cells: pa.Table) -> pa.Table:
+    if not len(cells) or any(pc.min(column).as_py()[:1].strip() for column in cells.columns):
+        return cells
     empty = np.ones(len(cells), bool)
     for column in cells.columns:
         empty &= pc.or_(pc.equal(column, ""), pc.utf8_is_space(column)).to_numpy()
-        if not empty.any():
-            return cells
     return cells.filter(~empty)
 
 
-def _check_rows(text: str, layout: Layout, path: Path) -> None:
+def _check_rows(options: FileOptions, layout: Layout) -> None:
     """Raise for the first row with a stray quote, or with too many or too few cells."""
-    width = len(layout.names)
+    path, width = options.path, len(layout.names)
     try:
-        for line, cells in _rows(text, layout, strict=True):
+        for line, cells in _rows(read_pieces(options), layout, strict=True):
             if len(cells) != width:
                 cure = (
                     f"put quotes round any value that holds {layout.separator!r}"

@@ -82,7 +82,7 @@ def _users(table: Table, options: TraceOptions, rows: int) -> tuple[pa.Array, In
     cells, name = table.column(column), label(table, column)
     # Tidying the distinct ids is far quicker than tidying every cell.
     raw = pc.dictionary_encode(cells.combine_chunks(), null_encoding="encode")
-    texts = as_text(raw.dictionary)
+    texts = as_text(pa.chunked_array([raw.dictionary])).combine_chunks()
     texts = pc.replace_substring_regex(texts, r"^(\d+)\.0$", r"\1")
     missing = pc.is_in(texts, pa.array(["", "nan"] if is_numeric(cells) else [""]))
     codes = raw.indices.to_numpy()

@@ -10,7 +10,7 @@ import pyarrow as pa
 from abm.scenario import InputError
 from abm.scenario.errors import shown
 from abm.world.readers.options import FileOptions
-from abm.world.readers.table import Table, check_length, read_text
+from abm.world.readers.table import Table, check_length, read_pieces
 
 MAX_BYTES: Final = 300_000_000  # it is parsed whole, into about ten times its size
 AXES: Final = ["geometry.x", "geometry.y"]
@@ -19,7 +19,7 @@ AXES: Final = ["geometry.x", "geometry.y"]
 def read_geojson(options: FileOptions) -> Table:
     path = options.path
     try:
-        document = json.loads(read_text(options, MAX_BYTES), strict=False)
+        document = json.loads("".join(read_pieces(options, MAX_BYTES)), strict=False)
     except json.JSONDecodeError as error:
         problem = f"is not valid JSON ({error.msg.lower()}); correct it"
         raise InputError(problem, f"line {error.lineno}", path) from None

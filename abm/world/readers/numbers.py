@@ -1,7 +1,7 @@
 """Numbers as people write them: either decimal mark, and grouped thousands."""
 
 from contextlib import suppress
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from abm.kernels import Floats
 from abm.scenario.errors import shown
 from abm.world.readers.options import FileOptions
-from abm.world.readers.table import RowError, Table, refuse
+from abm.world.readers.table import RowError, Table, characters, refuse
 
 OTHER_MARK: Final = {".": ",", ",": "."}
 # A reading that fails within this many rows is not tried on the rest.
@@ -25,7 +25,7 @@ def is_numeric(cells: Any) -> bool:
 def as_text(cells: Any) -> Any:
     """Return cells as trimmed text, in which wide digits and odd spaces are the usual ones."""
     cells = pc.fill_null(pc.cast(cells, pa.string()), "")
-    if not pc.all(pc.string_is_ascii(cells)).as_py():
+    if not all(characters(part).isascii() for part in cells.chunks):
         cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "−", "-")
     return pc.utf8_trim_whitespace(cells)
 
@@ -34,13 +34,23 @@ def _floats(cells: Any) -> Floats:
     return np.asarray(pc.cast(cells, pa.float64(), safe=False))
 
 
+def _swap_marks(cells: Any) -> Any:
+    swap = bytes.maketrans(b".,", b",.")
+    parts = []
+    for part in cells.chunks:
+        buffers = [*part.buffers()[:2], pa.py_buffer(characters(part).translate(swap))]
+        parts.append(pa.Array.from_buffers(part.type, len(part), buffers, offset=part.offset))
+    return pa.chunked_array(parts, pa.string())
+
+
+def _has_marks(cells: Any) -> bool:
+    return any(b"." in text or b"," in text for text in map(characters, cells.chunks))
+
+
 def _read(cells: Any, mark: str, degrees: bool) -> Floats:
     """Return the cells' values with this decimal mark; NaN for a cell that has none."""
     with suppress(pa.ArrowInvalid):
-        if mark == ".":
-            return _floats(cells)
-        if not pc.any(pc.match_substring(cells, ".")).as_py():
-            return _floats(pc.replace_substring(cells, ",", "."))
+        return _floats(cells if mark == "." else _swap_marks(cells))
     cells, group = as_text(cells), f"[ '’{OTHER_MARK[mark]}]"
     if degrees:
         cells = pc.replace_substring_regex(cells, r"^([\d.,]+) ?°? ?[SW]$", r"-\1")
@@ -63,8 +73,9 @@ def _readings(cells: Any, name: str, marks: str, degrees: bool) -> dict[str, Flo
     """Return a column's values by each decimal mark that gives every cell one."""
     if is_numeric(cells):
         tried = dict.fromkeys(marks, _floats(cells))
+    elif not _has_marks(cells := pc.cast(cells, pa.string())):
+        tried = dict.fromkeys(marks, _read(cells, ".", degrees))
     else:
-        cells = pc.cast(cells, pa.string())
         failed = {m: (~np.isfinite(_read(cells[:SAMPLE_ROWS], m, degrees))).sum() for m in marks}
         tried = {m: _read(cells, m, degrees) for m in marks if failed[m] == min(failed.values())}
     if whole := {mark: values for mark, values in tried.items() if np.isfinite(values).all()}:
@@ -89,31 +100,43 @@ def label(table: Table, column: int) -> str:
     return shown(table.names[column]) if table.names[column] else f"column {column}"
 
 
+class _Doubt(NamedTuple):
+    """A column that both marks can read, to different values."""
+
+    row: int
+    cell: str
+    mark: str  # the one in the cell
+    # Unmarked hundreds, as in 18,020 beside 950, hint that the mark groups whole numbers.
+    beside_whole: bool
+
+
+def _doubt(cells: Any, readings: dict[str, Floats]) -> _Doubt | None:
+    if len(readings) == 1 or not (differ := readings["."] != readings[","]).any():
+        return None
+    row = int(differ.argmax())
+    cell, beside_whole = cells[row].as_py(), (np.abs(readings["."][~differ]) >= 100).any()
+    return _Doubt(row, cell, "." if "." in cell else ",", bool(beside_whole))
+
+
 def read_numbers(table: Table, options: FileOptions, roles: dict[str, int]) -> dict[str, Floats]:
     """Return these columns' values. 1.234 or 1,234 is read as the file's other numbers show."""
-    readings = {}
+    readings, doubts = {}, {}
     for role, column in roles.items():
         degrees = role in ("latitude", "longitude")  # in which no mark can be a grouping
-        marks = ".," if degrees else options.decimal or ".,"
-        readings[role] = _readings(table.column(column), label(table, column), marks, degrees)
+        cells, marks = table.column(column), ".," if degrees else options.decimal or ".,"
+        readings[role] = _readings(cells, label(table, column), marks, degrees)
+        if doubt := _doubt(cells, readings[role]):
+            doubts[role] = doubt
     shown_marks = {mark for each in readings.values() if len(each) == 1 for mark in each}
+    if table.decimal and any(d.mark == table.decimal or d.beside_whole for d in doubts.values()):
+        shown_marks = shown_marks or {table.decimal}
 
-    def choose(role: str) -> Floats:
-        point, comma = (readings[role].get(mark) for mark in ".,")
-        if point is None or comma is None or not (differ := point != comma).any():
-            return next(iter(readings[role].values()))
-        row = int(differ.argmax())
-        cell = table.column(roles[role])[row].as_py()
-        # Unmarked hundreds, as in 18,020 beside 950, hint that the mark groups whole numbers.
-        beside_whole = (np.abs(point[~differ]) >= 100).any()
-        marks = shown_marks
-        if not marks and table.decimal and (table.decimal in cell or beside_whole):
-            marks = {table.decimal}
-        if len(marks) == 1:
-            (mark,) = marks
-            if not (role == "weight" and mark in cell and beside_whole):
-                return readings[role][mark]
-        problem = f"{label(table, roles[role])} is {shown(cell)}: {point[row]:g} or {comma[row]:g}?"
-        raise RowError(row, f'{problem} Set {options.key("decimal")} to "." or to ","')
-
-    return {role: choose(role) for role in roles}
+    values = {role: next(iter(each.values())) for role, each in readings.items()}
+    for role, (row, cell, mark, beside_whole) in doubts.items():
+        # Weights of 18.020 and 950 may both be whole, whatever the positions show.
+        if len(shown_marks) != 1 or (role == "weight" and mark in shown_marks and beside_whole):
+            either = " or ".join(f"{each[row]:g}" for each in readings[role].values())
+            problem = f"{label(table, roles[role])} is {shown(cell)}, which may mean {either}"
+            raise RowError(row, f'{problem}; set {options.key("decimal")} to "." or to ","')
+        values[role] = readings[role][next(iter(shown_marks))]
+    return values

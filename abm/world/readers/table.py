@@ -1,6 +1,7 @@
 """What every format is read into, and the limits that all of them share."""
 
 import gzip
+import io
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from abm.world.readers.options import FileOptions
 
 MAX_ROWS: Final = 20_000_000
 MAX_TEXT_BYTES: Final = 1_000_000_000
+CHUNK_BYTES: Final = 1 << 16
 
 
 @dataclass
@@ -73,11 +75,31 @@ def opened(path: Path) -> Iterator[Any]:
         raise InputError("is not a whole gzip file; pack it again", source=path) from None
 
 
-def read_text(options: FileOptions, most_bytes: int = MAX_TEXT_BYTES) -> str:
-    """Decode as a browser would. A stray byte stays as its code, so names stay distinct."""
-    path = options.path
+def read_pieces(options: FileOptions, most_bytes: int = MAX_TEXT_BYTES) -> Iterator[str]:
+    """Yield a file's text in pieces of whole lines, with every kind of line end as "\\n"."""
+    path, rest = options.path, ""
+    line_ends = io.IncrementalNewlineDecoder(None, translate=True)
     with opened(path) as file:
-        if path.stat().st_size > most_bytes or len(data := file.read(most_bytes + 1)) > most_bytes:
-            problem = f"is past the limit of {most_bytes:,} bytes; cut it, or save it as Parquet"
-            raise InputError(problem, source=path)
-    return webencodings.decode(data, options.encoding, "backslashreplace")[0]
+        chunks = iter(lambda: file.read(CHUNK_BYTES), b"")
+        # A stray byte stays as its code, so names that hold one stay distinct.
+        for text in webencodings.iter_decode(chunks, options.encoding, "backslashreplace")[0]:
+            if max(file.tell(), path.stat().st_size) > most_bytes:
+                problem = f"is past the limit of {most_bytes:,} bytes; cut it, or use Parquet"
+                raise InputError(problem, source=path)
+            lines, end, tail = line_ends.decode(text).rpartition("\n")
+            if end:
+                yield f"{rest}{lines}\n"
+                rest = ""
+            rest += tail
+    if rest:
+        yield f"{rest}\n"
+
+
+def read_lines(options: FileOptions) -> Iterator[str]:
+    for piece in read_pieces(options):
+        yield from io.StringIO(piece)
+
+
+def characters(cells: pa.Array) -> bytes:
+    """Return the text of all of an array's cells, run together, for a quick search."""
+    return bytes(cells.buffers()[2] or b"")

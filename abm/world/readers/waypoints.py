@@ -1,6 +1,5 @@
 """The movement files of network simulators: ns-2 and BonnMotion."""
 
-import io
 import math
 import re
 from array import array
@@ -15,7 +14,7 @@ import pyarrow as pa
 from abm.scenario import InputError
 from abm.scenario.errors import shown
 from abm.world.readers.options import FileOptions
-from abm.world.readers.table import Table, by_line, check_length, read_text
+from abm.world.readers.table import Table, by_line, check_length, read_lines
 
 NS2: Final = re.compile(
     r'(?:\$ns_?\s+at\s+(?P<at>\S+)\s+["{]\s*)?\\?\$node_?\((?P<node>\d{1,9})\)\s+'
@@ -34,7 +33,7 @@ class Order(NamedTuple):
 
 
 def _lines(options: FileOptions) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(io.StringIO(read_text(options), newline=None), 1):
+    for number, line in enumerate(read_lines(options), 1):
         if line := line.strip():
             yield number, line
 
