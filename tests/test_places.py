@@ -146,6 +146,8 @@ FAULTS = [
     ("x_m,y_m\n" + ROWS + "21,91\n", "line 8: is the sum of the rows above"),
     (CLEAN + "Unknown,0,0,5\n", "line 5: latitude 0, longitude 0 marks a missing place"),
     (CLEAN + "Far,18.2,67,5\n", "line 5: latitude 18.2, longitude 67 .* 5,000 km"),
+    ("lat,lon\n48.1,11.5\n48.2,11.6\n11.4,48.3\n", "line 4: .* swapped"),
+    ("1,2\nlat,lon\n3,4\n", "line 1: is data above the header"),
     ("lat,lon\n144.9,-37.8\n", "line 2: .* swapped"),
     ("lat,lon\n51°30'N,0.1\n", "line 2: .* not decimal degrees"),
     ("x_m;y_m\n1.200;7\n", "line 2: .* may mean 1.2 or 1200; set users.placement.decimal"),
@@ -214,7 +216,7 @@ def test_distances_and_degrees_survive_the_projection(save, north, east):
 def test_an_unweighted_file_gives_exactly_its_rows(save):
     rows_m = np.random.default_rng(1).uniform(0, 1000, (30, 2))
     path = save(pd.DataFrame(rows_m, columns=["x_m", "y_m"]).to_csv(index=False))
-    for overrides in {}, {"users.count": 30}, {"area.size_m": 5000}:
+    for overrides in {}, {"users.count": 30}, {"area.size_m": 5e5}:
         assert (World(scenario(path, **overrides)).users_m == rows_m).all()
     fewer_m = World(scenario(path, **{"users.count": 12})).users_m
     assert len(set(map(tuple, fewer_m)) & set(map(tuple, rows_m))) == 12

@@ -219,10 +219,13 @@ def test_users_are_numbered_in_the_order_of_their_ids(save):
 
 
 FAULTS = [
-    (with_times(["1/2/2024 9:00", "2/2/2024 9:00"]), "line 3: .* day or month first; set .*format"),
+    (with_times(["1/2/2024 9:00", "2/2/2024 9:00"]), "line 3: .* is ambiguous; set .*format"),
     (with_times(["13/1/2024", "1/14/2024", "15/1/2024"]), "line 3: '1/14/2024' is no time"),
     (with_times(["2024-01-01 09:00", "2024-01-01 10:00Z"]), "line 3: only some .* time zone"),
     (with_times(["2024-01-01 09:00", "now"]), "line 3: 'now' is no time"),
+    (with_times(["24-08-12 13:30", "24-08-13 13:30"]), "line 3: .* is ambiguous"),
+    (with_times([20240131, 20240201], "date"), "line 2: the date 20240131 is a bare number"),
+    (with_times([46048.5, 46048.75]), "spreadsheet's count"),
     (with_times(["23:59:00", "00:01:00"]), "past midnight"),
     (with_times([1_700_000_000_000, 1_700_000_002_500]), "too large for seconds"),
     (with_times([46048.6646064815, 46048.6648611111]), "count of days"),

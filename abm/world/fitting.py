@@ -45,9 +45,9 @@ def _fit(
 ) -> tuple[Scenario, AreaSettings]:
     low_m, high_m = flat_m.min(axis=0), flat_m.max(axis=0)
     extent_m = max((high_m - low_m).max() + 2 * margin_m, LEAST_EXTENT_M)
-    margin_m += MARGIN_SHARE * extent_m
     # Where little ground is wasted by it, results keep the file's own coordinates.
-    from_zero = not centred and ((low_m >= 0) & (low_m <= extent_m)).all()
+    from_zero = not centred and ((low_m >= margin_m) & (low_m <= extent_m)).all()
+    margin_m += MARGIN_SHARE * extent_m
     if centred:
         half_m = np.maximum(-low_m, high_m) + margin_m
     else:

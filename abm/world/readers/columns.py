@@ -53,15 +53,20 @@ def named(names: list[str], name: str) -> list[int]:
 
 
 def is_header(cells: list[str], options: FileOptions) -> bool:
-    """Whether a row names both axes of a position."""
+    """Whether a row names both axes of a position, or one where the other is given by number."""
 
-    def names(role: str) -> bool:
-        given = getattr(options, f"{role}_column")
-        return bool(
-            matching(cells, USUAL[role]) or (isinstance(given, str) and named(cells, given))
-        )
-
-    return any(all(map(names, pair)) for pair in PAIRS)
+    for pair in PAIRS:
+        given = [getattr(options, f"{role}_column") for role in pair]
+        unnamed = [
+            each
+            for role, each in zip(pair, given, strict=True)
+            if not (matching(cells, USUAL[role]) or (isinstance(each, str) and named(cells, each)))
+        ]
+        if not unnamed:
+            return True
+        if len(unnamed) == 1 and isinstance(number := unnamed[0], int):
+            return number < len(cells) and cells[number][:1].isalpha()
+    return False
 
 
 def listed(table: Table, columns: Iterable[int] | None = None) -> str:

@@ -102,6 +102,11 @@ def _find_layout(options: FileOptions) -> Layout:
         headers = (i for i, row in enumerate(rows) if is_header(row.cells, options))
         # Of several, as where a title lists the columns, the one that numbers follow.
         for i in headers:
+            width = len(rows[i].cells)
+            for row in rows[:i]:
+                if len(row.cells) == width and _numbers(row) > 1:
+                    problem = f"is data above the header on line {rows[i].line}; move it below"
+                    raise InputError(problem, f"line {row.line}", options.path)
             if i + 1 == len(rows):
                 raise InputError("has no rows below its header; add some", source=options.path)
             if not is_header(rows[i + 1].cells, options) and (

@@ -52,7 +52,7 @@ class _Stream:
         if not self.lines:
             wanted = "<trkpt> in a track" if self.root == "gpx" else "<vehicle> in a <timestep>"
             raise InputError(f"has no {wanted}; give a recorded trace", source=self.path)
-        names = ["id", "time", *(("lon", "lat") if self.root == "gpx" else "xy")]
+        names = ["id", *(("time", "lon", "lat") if self.root == "gpx" else ("time_s", "x", "y"))]
         roles = ["id", "time", *(("longitude", "latitude") if self.degrees else "xy")]
         return Table(
             self.path,

@@ -17,6 +17,8 @@ from abm.world.readers.table import RowError, Table, refuse
 
 # Below this many rows, the last may well be the sum of the others by chance.
 LEAST_ROWS_TO_TOTAL: Final = 6
+# A row that is this far from the rest is checked for the usual slips.
+FAR_DEG: Final = 5
 
 
 class Positions:
@@ -96,8 +98,17 @@ def _check_degrees(longitude: Floats, latitude: Floats, options: FileOptions) ->
         return f"latitude {latitude[row]:g}, longitude {longitude[row]:g} is off the Earth; {cure}"
 
     refuse(~((np.abs(latitude) <= 90) & (longitude >= -180) & (longitude <= 360)), problem)
+    if np.ptp(latitude) < FAR_DEG and np.ptp(longitude) < FAR_DEG:
+        return
+    east, north = np.median(longitude), np.median(latitude)
+    away = np.hypot(longitude - east, latitude - north)
+    swapped = np.hypot(latitude - east, longitude - north) < away / 10
+    refuse(
+        swapped & (away > max(FAR_DEG, 10 * np.median(away))),
+        lambda row: "latitude and longitude seem swapped, beside the other rows; swap them back",
+    )
     null = (latitude == 0) & (longitude == 0)
-    if null.any() and not null.all() and np.hypot(latitude, longitude)[~null].min() > 5:
+    if null.any() and not null.all() and np.hypot(latitude, longitude)[~null].min() > FAR_DEG:
         refuse(null, lambda row: "latitude 0, longitude 0 marks a missing place; delete the row")
 
 

@@ -38,6 +38,14 @@ def is_dated(cells: Any) -> bool:
     return pa.types.is_timestamp(cells.type) or pa.types.is_duration(cells.type)
 
 
+def _like_serial_days(values: Floats) -> bool:
+    """As seconds, they would be a trace of under a minute, or a short one timed very finely."""
+    span = np.ptp(values)
+    if not (span < 1000 and SERIAL_DAYS[0] < values[0] < SERIAL_DAYS[1]):
+        return False
+    return bool((values.round(0 if span < 60 else 3) != values).any())
+
+
 def from_numbers(values: Floats, name: str, options: TraceOptions) -> Floats:
     """Return the seconds since the earliest of `values`."""
     ending = re.fullmatch(rf"(?:time|timestamp|.*[^a-z])({'|'.join(NAMED_UNITS)})\W*", name.lower())
@@ -48,8 +56,10 @@ def from_numbers(values: Floats, name: str, options: TraceOptions) -> Floats:
         if last > 1e11:
             problem = f'the time {last:.0f} is too large for seconds; set {key}, such as to "ms"'
             raise RowError(values.argmax(), problem)
-        serial = SERIAL_DAYS[0] < first < last < min(SERIAL_DAYS[1], first + 1000)
-        if serial and (values.round(3) != values).any():
+        if plain(name) == "date":
+            cure = f"set {key}, or for dates such as 20240131, time_format"
+            raise RowError(0, f"the date {values[0]:.10g} is a bare number; {cure}")
+        if _like_serial_days(values):
             problem = f"the time {first} may be a spreadsheet's count of days"
             raise RowError(values.argmin(), f'{problem}; set {key} to "day" or to "s"')
     # Days carry rounding in their last digits, which would push a fix off its step.
@@ -97,19 +107,8 @@ def _from_written_dates(cells: Any, options: TraceOptions) -> Floats:
         (zoned != zoned[0]) & np.asarray(pc.match_substring(cells, ":")),
         lambda row: "only some of the times have a time zone; give it to all, or to none",
     )
-    short_year = r"^(\d\d?[-/. ]\w{1,3}[-/. ])(\d\d)( |$)"
-    dates = pc.replace_substring_regex(cells, short_year, r"\120\2\3")
-    formats = {"ISO8601"}
-    with warnings.catch_warnings(action="ignore"):
-        for cell in (dates[0].as_py(), dates[-1].as_py()):
-            for day_first in (True, False):
-                with suppress(ValueError, ArithmeticError, re.error):
-                    formats.add(guess_datetime_format(cell[:100], day_first) or "ISO8601")
-    tried = {
-        each: _parse(dates, each, bool(zoned[0]))
-        for each in sorted(formats)
-        if not re.match("%Y.?%d", each)
-    }
+    formats = sorted({"ISO8601", *_formats(cells[0].as_py()), *_formats(cells[-1].as_py())})
+    tried = {each: _parse(cells, each, bool(zoned[0])) for each in formats}
     whole = {
         k: _elapsed(times, cells, options) for k, times in tried.items() if times.notna().all()
     }
@@ -118,14 +117,24 @@ def _from_written_dates(cells: Any, options: TraceOptions) -> Floats:
     (one, times_s), *others = whole.items()
     for other, other_s in others:
         if (differ := times_s != other_s).any():
-            problem = (
-                f"{shown(cells[int(differ.argmax())].as_py())} may have its day or month first"
-            )
+            problem = f"{shown(cells[int(differ.argmax())].as_py())} is ambiguous"
             cure = f'set {options.key("time_format")} to "{one}" or to "{other}"'
-            if dates != cells:
-                cure = cure.replace("%Y", "%y")
             raise RowError(differ.argmax(), f"{problem}; {cure}")
     return times_s
+
+
+def _formats(date: str) -> list[str]:
+    """Return the formats that a date may have. No one puts the day between year and month."""
+    # pandas guesses neither an afternoon nor a year of two digits, so it is shown neither.
+    date = re.sub(r"(?i)\d\d?(:[\d:.]+ ?)[ap]m", r"11\1AM", date[:100])
+    year_last = re.sub(r"^(\d\d?[-/. ]\w{1,3}[-/. ])(\d\d)\b", r"\g<1>20\2", date)
+    if year_last != date:
+        year_first = _formats(f"20{date}") if re.match(r"\d\d[-/]\d\d", date) else []
+        return [each.replace("%Y", "%y") for each in _formats(year_last) + year_first]
+    with warnings.catch_warnings(action="ignore"), suppress(ValueError, ArithmeticError, re.error):
+        guesses = [guess_datetime_format(date, day_first) for day_first in (True, False)]
+        return [each for each in guesses if each and not re.match("%Y.?%d", each)]
+    return []
 
 
 def _parse(cells: Any, date_format: str, zoned: bool = False) -> pd.Series:
