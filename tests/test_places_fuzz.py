@@ -25,7 +25,7 @@ SEEDS = [
     ("file", "a.geojson", POINTS),
     ("trace", "a.parquet", pd.read_csv(io.StringIO(DATED), parse_dates=["time"]).to_parquet()),
     ("trace", "a.csv", DATED),
-    ("trace", "a.csv", with_times(["31/01/24 11:59 PM", "01/02/24 12:01 AM"])),
+    ("trace", "a.csv", with_times(["01/31/24 11:59 PM", "02/01/24 12:01 AM"])),
     ("trace", "a.csv", with_times(["9:00:01", "9:00:30"])),
     ("trace", "a.csv", with_times([0, 1.5, 3])),
     ("trace", "a.xml", SUMO),
