@@ -36,8 +36,8 @@ def answer(study: Findings) -> list[str]:
         lines = [f"Unfinished: only {done:,} of {counted(total, 'run')} are in ({design})."]
     if not done:
         return lines
-    if study.measure != files.plan["measure"]:
-        lines.append(f"No run has a figure {files.plan['measure']}; {study.measure} stands in.")
+    if study.measure != files.plan.measure:
+        lines.append(f"No run has a figure {files.plan.measure}; {study.measure} stands in.")
     return [*lines, *_extremes(study), _verdict(study)]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from abm.analysis.statistics import Blocks, NoTest, half_width
 from abm.kernels import Floats
 from abm.report.study_words import title, unit_of
-from abm.results.study import StudyFiles, scenario_name
+from abm.results.study import StudyFiles, Value, scenario_name
 
 BAND_POINTS: Final = 100
 RUN_POINTS: Final = 250
@@ -36,7 +36,7 @@ class Findings:
         self.numbers = sorted({number for number, _ in files.summaries})
         self.keys = [key for key, levels in files.vary.items() if len(levels) > 1]
         self.figures = self._gather()
-        self.measure = files.plan["measure"]
+        self.measure = files.plan.measure
         if self.measure not in self.figures:
             self.measure = "final_covered"
         self.titles = {key: self._to_its_unit(key) for key in self.figures}
@@ -90,7 +90,7 @@ class Findings:
 
     def place(self, number: int, key: str) -> int:
         """Return which of a key's values a combination has."""
-        return self.files.combinations[number]["levels"][list(self.files.vary).index(key)]
+        return self.files.plan.combinations[number].levels[list(self.files.vary).index(key)]
 
     def name(self, number: int, keys: list[str] | None = None) -> str:
         """Name a combination by some keys: by default, by all that vary."""
@@ -98,9 +98,9 @@ class Findings:
         words = [self._word(key, levels[key]) for key in (self.keys if keys is None else keys)]
         return ", ".join(words) or ("All runs" if keys is None else "")
 
-    def _word(self, key: str, level: dict[str, str]) -> str:
-        label = level["label"]
-        if label != level["value"] or (label[:1].isalpha() and key.endswith(("kind", "scenario"))):
+    def _word(self, key: str, level: Value) -> str:
+        label = level.label
+        if label != level.value or (label[:1].isalpha() and key.endswith(("kind", "scenario"))):
             return label  # a table's name, or the user's own, speaks for itself
         last = key.rpartition(".")[2]
         plain = last not in ("count", "path") and sum(k.endswith(last) for k in self.keys) <= 1

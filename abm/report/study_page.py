@@ -17,11 +17,11 @@ MOST_SINGLE_RUNS: Final = 6
 
 
 def write_report(files: StudyFiles, folder: Path) -> Path:
-    return write_page(files.plan["title"], sections(files), folder)
+    return write_page(files.plan.title, sections(files), folder)
 
 
 def notebook_html(files: StudyFiles) -> str:
-    return render(files.plan["title"], sections(files))
+    return render(files.plan.title, sections(files))
 
 
 def sections(files: StudyFiles) -> dict[str, Section]:
@@ -33,7 +33,7 @@ def sections(files: StudyFiles) -> dict[str, Section]:
         parts["convergence"] = study_tables.convergence(study)
         for number, section in enumerate(study_tables.other_measures(study)):
             parts[f"measures_{number}"] = section
-        if files.plan["step_anova"]:
+        if files.plan.step_anova:
             parts["step_anova"] = study_tables.step_anova(study)
     parts["combinations"] = _combinations(files)
     return {name: section for name, section in parts.items() if section}
@@ -84,11 +84,10 @@ def _comparison(study: Findings) -> dict[str, Section]:
 
 
 def _failures(study: Findings) -> Section | None:
-    failures = study.files.plan["failures"]
+    failures = study.files.plan.failures
     text = "These are in no figure or test." + _first(MOST_FAILURES, len(failures), "failures")
     rows = [
-        [study.name(each["combination"]), each["seed"], each["cause"]]
-        for each in failures[:MOST_FAILURES]
+        [study.name(each.combination), each.seed, each.cause] for each in failures[:MOST_FAILURES]
     ]
     return (
         Section("Failed runs", text, header=("Run", "Seed", "Cause"), rows=rows) if rows else None
@@ -97,8 +96,8 @@ def _failures(study: Findings) -> Section | None:
 
 def _combinations(files: StudyFiles) -> Section:
     rows = [
-        [scenario_name(number), *(level["value"] for level in files.levels(number).values())]
-        for number in range(len(files.combinations))
+        [scenario_name(number), *(level.value for level in files.levels(number).values())]
+        for number in files.combinations
     ]
     command = f"python -m abm.run {scenario_name(0)} --set seed={files.seeds[0]}"
     text = f"To repeat a run in full, from the study's folder: {command}"

@@ -80,7 +80,7 @@ def tukey_plot(study: Findings, test: Blocks) -> Figure:
 def heat_map(study: Findings) -> Figure:
     """The line key runs across; the other keys' values run down."""
     (key,) = study.line_keys
-    across = [level["label"] for level in study.files.vary[key]]
+    across = [level.label for level in study.files.vary[key]]
     means = np.full((len(study.groups), len(across)), np.nan)
     for row, numbers in enumerate(study.groups.values()):
         for number in numbers:

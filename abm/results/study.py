@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BaseModel, NonNegativeInt
 
+from abm import __version__
 from abm.scenario import InputError
 
 if TYPE_CHECKING:
@@ -42,28 +44,72 @@ def pack_run(summary: dict[str, Any], curves: Any, optimum: Any) -> bytes:
     return file.getvalue()
 
 
+class Value(BaseModel):
+    """One value of a varied key."""
+
+    label: str
+    cell: bool | int | float | str
+    """What stands for it in runs.csv."""
+    value: str
+    """It, spelt in full."""
+
+
+class Entry(BaseModel):
+    """One combination. The digests tell whether a study has changed."""
+
+    levels: list[NonNegativeInt]
+    """Which value of each varied key it has."""
+    scenario: str
+    code: dict[str, str]
+
+
+class FailedRun(BaseModel):
+    combination: NonNegativeInt
+    seed: int
+    cause: str
+
+
+class Manifest(BaseModel):
+    """study.json."""
+
+    format: int = STUDY_FORMAT
+    version: str = __version__
+    finished: bool = False
+    title: str
+    measure: str
+    step_anova: bool
+    seeds: list[int]
+    vary: dict[str, list[Value]]
+    combinations: list[Entry]
+    failures: list[FailedRun] = []
+
+    def levels(self, combination: int) -> dict[str, Value]:
+        places = zip(self.vary, self.combinations[combination].levels, strict=True)
+        return {key: self.vary[key][place] for key, place in places}
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    try:
+        content = json.loads((folder / "study.json").read_bytes())
+        if content["format"] <= STUDY_FORMAT:
+            manifest = Manifest.model_validate(content)
+            failed = (failure.combination for failure in manifest.failures)
+            for number in (*range(len(manifest.combinations)), *failed):
+                manifest.levels(number)
+            return manifest
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        problem = "has no readable study.json; give the folder of a study, or a new one"
+        raise InputError(problem, source=folder) from None
+    raise InputError("was written by a later version; upgrade Skycover", source=folder)
+
+
 class StudyFiles:
-    """`plan` is study.json: the seeds, the varied keys' values, the combinations and failures."""
+    """Combinations go by their numbers, from 0."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        try:
-            self.plan: dict[str, Any] = json.loads((folder / "study.json").read_bytes())
-            if self.plan["format"] > STUDY_FORMAT:
-                raise InputError("was written by a later version; upgrade Skycover", source=folder)
-            self.seeds: list[int] = self.plan["seeds"]
-            self.vary: dict[str, list[dict[str, Any]]] = self.plan["vary"]
-            self.combinations: list[dict[str, Any]] = self.plan["combinations"]
-        except InputError:
-            raise
-        except (OSError, ValueError, LookupError, TypeError, RecursionError):
-            problem = "has no readable study.json; give the folder of a study, or a new one"
-            raise InputError(problem, source=folder) from None
-
-    def levels(self, combination: int) -> dict[str, dict[str, Any]]:
-        """Return each varied key's value in a combination: its `label`, `cell` and `value`."""
-        places = self.combinations[combination]["levels"]
-        return {key: self.vary[key][place] for key, place in zip(self.vary, places, strict=True)}
+        self.folder, self.plan = folder, _read_manifest(folder)
+        self.seeds, self.vary, self.levels = self.plan.seeds, self.plan.vary, self.plan.levels
+        self.combinations = range(len(self.plan.combinations))
 
     def run(self, combination: int, seed: int) -> dict[str, NDArray[Any]]:
         """Return a run's arrays; none if it is not finished, or its file is damaged.
@@ -85,7 +131,7 @@ class StudyFiles:
     @cached_property
     def summaries(self) -> dict[tuple[int, int], bytes]:
         """Each finished run's summary, by combination and seed. As JSON, they take little room."""
-        places = ((number, seed) for number in range(len(self.combinations)) for seed in self.seeds)
+        places = ((number, seed) for number in self.combinations for seed in self.seeds)
         return {place: run["summary"].item() for place in places if (run := self.run(*place))}
 
     def summary(self, combination: int, seed: int) -> dict[str, Any]:
@@ -94,8 +140,8 @@ class StudyFiles:
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """Yield a row for each finished run, in the order of the study."""
-        for number in range(len(self.combinations)):
-            cells = {key: level["cell"] for key, level in self.levels(number).items()}
+        for number in self.combinations:
+            cells = {key: level.cell for key, level in self.levels(number).items()}
             for seed in self.seeds:
                 if (number, seed) in self.summaries:
                     figures = {

@@ -16,7 +16,7 @@ from abm.scenario import InputError, Scenario, Settings, files
 from abm.scenario.errors import explain, shown, suggest
 from abm.scenario.fields import Located, locate
 from abm.scenario.overrides import Overrides, as_pairs
-from abm.study.labels import flatten, name_values, spell
+from abm.study.labels import flatten, name_values, printable, spell
 
 StudySource: TypeAlias = str | Path | Mapping[str, Any]
 
@@ -85,7 +85,9 @@ def read_plan(study: StudySource, overrides: Overrides = None, seeds: Any = None
     if isinstance(study, Mapping):
         name, tables = "study", locate(_plain(study), Path.cwd())
     else:
-        name, tables = str(study), files.read_toml(files.find(study, STUDIES))
+        is_scenario = str(study) in files.bundled().keys() - files.bundled(STUDIES).keys()
+        path = files.find(study, files.BUNDLED if is_scenario else STUDIES)
+        name, tables = str(study), files.read_toml(path)
     if seeds is not None:
         tables["seeds"] = _plain(seeds)
     try:
@@ -106,7 +108,7 @@ def _plain(value: Any) -> Any:
 
 
 def _plan(name: str, tables: dict[str, Any], overrides: list[tuple[str, Any]]) -> Plan:
-    if "scenario" not in tables and tables.keys() & Scenario.model_fields.keys():
+    if not tables.keys() & {"scenario", "vary"} and tables.keys() & Scenario.model_fields.keys():
         raise InputError("is a scenario, not a study; run it with python -m abm.run")
     try:
         settings = StudySettings.model_validate(tables)
@@ -162,10 +164,14 @@ def _vary(settings: StudySettings) -> dict[str, list[Level]]:
         raise InputError(f"is not varied; {suggest(key, vary)}", f"labels.{key}")
     levels = {key: _levels(key, values, labels.get(key)) for key, values in vary.items()}
     for name, cases in settings.cases.items():
-        if name in levels or not 0 < len(cases) <= MAX_VALUES:
-            problem = f"should hold 1 to {MAX_VALUES:,} cases, under a name that [vary] lacks"
+        if name in (*levels, "combination") or not 0 < len(cases) <= MAX_VALUES:
+            problem = (
+                f"should hold 1 to {MAX_VALUES:,} cases, under a name that no other column has"
+            )
             raise InputError(problem, f"cases.{name}")
-        levels[name] = [Level(keys, label, flatten(keys)) for label, keys in cases.items()]
+        levels[name] = [
+            Level(keys, printable(label), flatten(keys)) for label, keys in cases.items()
+        ]
     return levels
 
 
@@ -192,7 +198,8 @@ def _levels(key: str, values: Any, labels: Any) -> list[Level]:
         names = [spell(label) for label in labels]
         _refuse_repeats(names, f"labels.{key}")
     return [
-        Level(value, str(name), {key: value}) for value, name in zip(values, names, strict=True)
+        Level(value, printable(name), {key: value})
+        for value, name in zip(values, names, strict=True)
     ]
 
 

@@ -11,9 +11,8 @@ from typing import Any, Final
 
 import filelock
 
-from abm import __version__
 from abm.results.folder import new_folder, whole_file, write_json
-from abm.results.study import STUDY_FORMAT, StudyFiles, run_name, scenario_name
+from abm.results.study import Entry, FailedRun, Manifest, StudyFiles, Value, run_name, scenario_name
 from abm.scenario import InputError
 from abm.study.kit import Kit, digest
 from abm.study.labels import spell
@@ -50,7 +49,7 @@ class Store:
     """Refuses a folder that holds another study. Nothing is written before `begin`."""
 
     def __init__(self, folder: Path, plan: Plan, kit: Kit) -> None:
-        self.folder, self._kit, self._plan = folder, kit, _as_json(plan, kit)
+        self.folder, self._kit, self._plan = folder, kit, _manifest(plan, kit)
         self._summaries: dict[tuple[int, int], bytes] = {}
         if (folder / "study.json").exists():
             earlier = StudyFiles(folder)
@@ -66,7 +65,7 @@ class Store:
         if self.waiting:  # an earlier report would not tell of the runs to come
             (self.folder / "report.html").unlink(missing_ok=True)
             rmtree(self.folder / "figures", ignore_errors=True)
-        self._write_plan([])
+        write_json(self.folder / "study.json", self._plan.model_dump())
         self._kit.write(self.folder)
         (self.folder / "runs").mkdir(exist_ok=True)
         self.files = StudyFiles(self.folder)
@@ -84,18 +83,13 @@ class Store:
     def end(self, causes: dict[tuple[int, int], str]) -> None:
         """Bring the table up to date, and note the cause of each run that failed."""
         self._write_table()
-        self._write_plan(
-            [
-                {"combination": number, "seed": seed, "cause": cause}
-                for (number, seed), cause in sorted(causes.items())
-            ]
-        )
-        self.files.plan = self._plan
-
-    def _write_plan(self, failures: list[dict[str, Any]]) -> None:
-        total = len(self._plan["seeds"]) * len(self._plan["combinations"])
-        self._plan |= {"finished": len(self._summaries) == total, "failures": failures}
-        write_json(self.folder / "study.json", self._plan)
+        plan = self.files.plan
+        plan.finished = len(self._summaries) == len(plan.seeds) * len(plan.combinations)
+        plan.failures = [
+            FailedRun(combination=number, seed=seed, cause=cause)
+            for (number, seed), cause in sorted(causes.items())
+        ]
+        write_json(self.folder / "study.json", plan.model_dump())
 
     def _write_table(self) -> None:
         columns = self.files.columns()
@@ -113,56 +107,46 @@ def _as_text(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 
 
-def _as_json(plan: Plan, kit: Kit) -> dict[str, Any]:
+def _manifest(plan: Plan, kit: Kit) -> Manifest:
     places = {
         key: {level.label: place for place, level in enumerate(levels)}
         for key, levels in plan.vary.items()
     }
-    return {
-        "format": STUDY_FORMAT,
-        "version": __version__,
-        "finished": False,
-        "title": plan.settings.title or f"Skycover study: {Path(plan.name).stem}",
-        "measure": plan.settings.measure,
-        "step_anova": plan.settings.step_anova,
-        "seeds": plan.seeds,
-        "vary": {
+    return Manifest(
+        title=plan.settings.title or f"Skycover study: {Path(plan.name).stem}",
+        measure=plan.settings.measure,
+        step_anova=plan.settings.step_anova,
+        seeds=plan.seeds,
+        vary={
             key: [
-                {"label": level.label, "cell": level.cell, "value": spell(level.value)}
-                for level in levels
+                Value(label=each.label, cell=each.cell, value=spell(each.value)) for each in levels
             ]
             for key, levels in plan.vary.items()
         },
-        "combinations": [
-            {
-                "levels": [places[key][level.label] for key, level in each.levels.items()],
-                "scenario": digest(kit.files[scenario_name(number)]),
-                "code": {
-                    kind.kind: digest(source_of(kind).encode()) for kind in own_kinds(each.scenario)
-                },
-            }
+        combinations=[
+            Entry(
+                levels=[places[key][level.label] for key, level in each.levels.items()],
+                scenario=digest(kit.files[scenario_name(number)]),
+                code={k.kind: digest(source_of(k).encode()) for k in own_kinds(each.scenario)},
+            )
             for number, each in enumerate(plan.combinations)
         ],
-    }
+    )
 
 
-def _change(earlier: StudyFiles, plan: dict[str, Any]) -> str:
+def _change(earlier: StudyFiles, now: Manifest) -> str:
     """Return what keeps a folder's runs from being this study's, if anything."""
-    if earlier.seeds != plan["seeds"]:
+    then = earlier.plan
+    if then.seeds != now.seeds:
         return "its seeds differ"
-    if list(earlier.vary) != list(plan["vary"]):
-        return "it varies other keys"
-    if len(earlier.combinations) != len(plan["combinations"]):
+    if list(then.vary) != list(now.vary) or len(then.combinations) != len(now.combinations):
         return "it has other combinations"
-    if earlier.plan.get("version") != plan["version"]:
-        return f"it was run by Skycover {earlier.plan.get('version')}"
+    if then.version != now.version:
+        return f"it was run by Skycover {then.version}"
     begun = {number for number, _ in earlier.summaries}
-    for number, (old, new) in enumerate(
-        zip(earlier.combinations, plan["combinations"], strict=True)
-    ):
-        if old["scenario"] != new["scenario"]:
+    for number, (old, new) in enumerate(zip(then.combinations, now.combinations, strict=True)):
+        if old.scenario != new.scenario:
             return f"a setting or an input file differs from its {scenario_name(number)}"
-        # A kind that only ever failed may be mended.
-        if old["code"] != new["code"] and number in begun:
-            return f"the code of {' or '.join(new['code'])} has changed"
+        if old.code != new.code and number in begun:  # a kind that only ever failed may be mended
+            return f"the code of {' or '.join(new.code)} has changed"
     return ""

@@ -4,11 +4,19 @@ import os
 import queue
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    CancelledError,
+    Executor,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -22,7 +30,7 @@ from abm.study.jobs import Failure
 from abm.study.kit import Kit
 
 MAX_WORKERS: Final = 1_000
-CONNECT_S: Final = 10
+CONNECT_S: Final = 5
 DIED: Final = Failure("its worker died, again and again; it may be short of memory")
 
 
@@ -157,8 +165,14 @@ def dask_workers(kit: Kit, address: str) -> Iterator[Workers]:
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
         # A task, not scattered data: the scheduler can make it again when a worker dies.
         sent = client.submit(_itself, kit, pure=False)
-        ahead = max(64, 2 * sum(client.nthreads().values()))
-        yield Workers(client.get_executor(pure=False), sent, ahead, distributed.KilledWorker)
+        if not (threads := sum(client.nthreads().values())):
+            print(f"waiting for a worker: dask worker {address}", file=sys.stderr)
+        executor = client.get_executor(pure=False)
+        try:
+            yield Workers(executor, sent, max(64, 2 * threads), distributed.KilledWorker)
+        except (CancelledError, distributed.client.ClosedClientError):
+            problem = f"lost the cluster at {address}; the same --out resumes the study"
+            raise InputError(problem, "--scheduler") from None
 
 
 def _itself(kit: Kit) -> Kit:
