@@ -34,6 +34,8 @@ def frames_per_s(page: Page, selector: str = STEP) -> float:
     page.get_by_role("button", name="▶").click()
     page.evaluate(COUNT_FRAMES, [selector, 2])  # to warm up
     rate = page.evaluate(COUNT_FRAMES, [selector, SECONDS])
+    page.get_by_role("button", name="❚❚").click()
+    page.get_by_role("button", name="▶").wait_for()
     page.close()
     return rate
 

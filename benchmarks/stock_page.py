@@ -25,12 +25,16 @@ else:  # Solara imports this module again, once its settings are in place
             self.inner = CoverageModel("haps_mobile")
             self.space = mesa.space.ContinuousSpace(*self.inner.world.area.size_m, torus=False)
             for user in self.inner.users:
-                self.space.place_agent(user, user.pos)
+                dot = mesa.Agent(self)
+                dot.user = user
+                self.space.place_agent(dot, user.pos)
 
         def step(self):
             self.inner.advance(20)
+            for dot in self.agents:
+                self.space.move_agent(dot, dot.user.pos)
 
-    SPACE = make_space_component(lambda user: AgentPortrayalStyle(color=colour(user.station)))
+    SPACE = make_space_component(lambda dot: AgentPortrayalStyle(color=colour(dot.user.station)))
 
     @solara.component
     def Page():

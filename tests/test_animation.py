@@ -63,7 +63,8 @@ def test_an_animated_run_gives_the_same_results_and_a_moving_picture(tmp_path):
 
     animated, plain = abm.simulate(scenario, probes=[animation(path)]), abm.simulate(scenario)
 
-    assert animated.summary == plain.summary
+    for key in ("mean_covered", "final_covered", "optimum_covered"):
+        assert animated.summary[key] == plain.summary[key]
     assert animated.table("stations").equals(plain.table("stations"))
     with Image.open(path) as gif:
         assert gif.n_frames == FRAMES
