@@ -253,3 +253,8 @@ def test_an_own_loss_gets_the_budget(monkeypatch):
 
     # 100 dB are lost over 100 m.
     assert radio_of("log_distance", 60, **BEARS_100_DB).reach_m == pytest.approx((80, 80))
+
+
+def test_a_threshold_out_of_reach_covers_nobody():
+    summary = abm.simulate(abm.load("drones_2", ["radio.min_sinr_db=90", "time.steps=5"])).summary
+    assert (summary["mean_covered"], summary["optimum_bound"]) == (0, 0)

@@ -20,10 +20,19 @@ MAP_USERS: Final = 20_000
 
 @kernel
 def _add_up(
-    rows: Floats, first: int, steps: int, width: int, before_m: Floats, curves: Floats
+    rows: Floats,
+    first: int,
+    steps: int,
+    width: int,
+    before_m: Floats,
+    curves: Floats,
+    flown_m: float,
 ) -> tuple[Floats, float]:
-    """Add rows to the curves' bins. Return each step's coverage, and the distance flown."""
-    covered, flown_m = np.zeros(len(rows)), 0.0
+    """Add rows to the curves' bins. Return each step's coverage, and the distance flown.
+
+    That is one running sum, so that its rounding does not depend on where the blocks end.
+    """
+    covered = np.zeros(len(rows))
     for i in range(len(rows)):
         starts, curve = (first + i) % steps == 0, curves[(first + i) // width]
         for station in range(rows.shape[2]):
@@ -58,14 +67,14 @@ class Recorder:
     def add(self, rows: Floats) -> None:
         """Take what `CoverageModel.advance` returned."""
         time, first = self._time, self._done
-        covered, flown_m = _add_up(
-            rows.transpose(0, 2, 1), first, time.steps, self._width, self._before_m, self._curves
+        totals = self._before_m, self._curves, self._flown_m
+        covered, self._flown_m = _add_up(
+            rows.transpose(0, 2, 1), first, time.steps, self._width, *totals
         )
         episode, step = np.divmod(np.arange(first, first + len(rows)), time.steps)
         self._by_episode[episode[0] : episode[-1] + 1] += np.bincount(episode - episode[0], covered)
         self._final += covered[max(0, time.final_from - first) :].sum()
         self._squares += float(np.square(covered).sum())
-        self._flown_m += flown_m
         self._done += len(rows)
         if not self._full:
             return

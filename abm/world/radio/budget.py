@@ -69,19 +69,26 @@ class SinrRadio(Radio):
         snr[-2:] = 0  # where the kernel looks up an absent user
         self.law = snr, ground_m[0] ** 2, 0.0, 0.0  # the last arguments of `strongest.serve`
         served = np.flatnonzero(snr > self.min_sinr)
-        if not len(served):
-            lacks_db = given.min_sinr_db - given.spare_db() + self.loss_db(ground_m).min()
-            problem = f"is {lacks_db:.1f} dB above the best SNR that any user can have"
-            cure = f"lower it, or raise radio.power_w from {given.power_w:.3g}"
-            raise InputError(f"{problem}; {cure}", "radio.min_sinr_db")
-        self.reach_m = (self._edge_m(*ground_m[served[-1] : served[-1] + 2]),) * 2
-
         self._nearest: Footprint | None = None
-        if not given.interference:
+        if not (given.interference and len(served)):
             self.overlap = "served"
-            if (np.diff(snr[: served[-1] + 1]) <= 1e-12 * snr[0]).all():
-                disc = Footprint.Settings.model_construct(semi_axes_m=self.reach_m)
-                self._nearest = Footprint(self.scenario.changed("radio", disc))
+        if not len(served):
+            self.reach_m = self._nominal_reach_m(ground_m)
+            return
+        self.reach_m = (self._edge_m(*ground_m[served[-1] : served[-1] + 2]),) * 2
+        if not given.interference and (np.diff(snr[: served[-1] + 1]) <= 1e-12 * snr[0]).all():
+            disc = Footprint.Settings.model_construct(semi_axes_m=self.reach_m)
+            self._nearest = Footprint(self.scenario.changed("radio", disc))
+
+    def _nominal_reach_m(self, ground_m: Floats) -> tuple[float, float]:
+        """Refuse a budget that serves nobody, unless its threshold was asked for, as in a sweep."""
+        given, spacing_m = self.settings, self.scenario.stations.sites.spacing_m
+        if spacing_m and "min_sinr_db" in given.model_fields_set:
+            return (min(spacing_m) / 2,) * 2
+        lacks_db = given.min_sinr_db - given.spare_db() + self.loss_db(ground_m).min()
+        problem = f"is {lacks_db:.1f} dB above the best SNR that any user can have"
+        cure = f"lower it, or raise radio.power_w from {given.power_w:.3g}"
+        raise InputError(f"{problem}; {cure}", "radio.min_sinr_db")
 
     def _edge_m(self, served_m: float, unserved_m: float) -> float:
         """Narrow down where a lone station's service ends."""
