@@ -18,18 +18,38 @@ from abm.world import World
 
 # Up to this many samples share the run's own work. More of them get more in proportion.
 USUAL_SAMPLES: Final = 20
+# Well under 1, since both kinds of work are estimates.
+SHARE_OF_RUN: Final = 0.6
 # What even the shortest run may spend, so that a small world gets its proof.
-LEAST_WORK: Final = 3e8
+LEAST_WORK: Final = 1e8
+LEAST_WORK_IF_STILL: Final = 6e8
+SMALL_CROWD: Final = 10_000
 
 
-def run_work(world: World) -> float:
-    """Estimate the run's work from below. The learner plays no part, so all get one optimum."""
+def _run_work(world: World) -> float:
+    """Estimate the work of the run. The learner plays no part, so all get one optimum."""
     scenario, time = world.scenario, world.scenario.time
     users, stations = scenario.user_count, scenario.stations.count
-    measure = users * (1 + min(stations, 16) / 4)
+    moving = 0 if world.mobility.still else 1_000 + users * (1 + min(stations, 16) / 8)
     decisions = stations * min(1, time.step_s / scenario.decide_every_s)
-    step = 500 + 4_000 * decisions + (0 if world.mobility.still else 1_000 + users + measure)
-    return time.total_steps * step
+    return time.total_steps * (500 + 4_000 * decisions + moving)
+
+
+def _plan(world: World, still: bool) -> tuple[int, float]:
+    """Return the number of samples, and the work for each one that has to be solved."""
+    scenario, asked = world.scenario, world.scenario.output.optimum_samples
+    scale = max(1, asked / USUAL_SAMPLES)
+    earned = scale * SHARE_OF_RUN * _run_work(world)
+    work = max(earned, scale * (LEAST_WORK_IF_STILL if still else LEAST_WORK))
+    if still:  # only a failure changes the answer
+        count = asked if scenario.events else min(asked, 1)
+        solves = min(count, 1 + len(scenario.events))
+    else:
+        problem = Problem.of(world)
+        budget = work if scenario.user_count <= SMALL_CROWD else earned
+        affordable = int(budget / (reach_work(problem) + problem.covered_work))
+        count = solves = min(asked, max(1, affordable))
+    return count, min(WORK, work / max(1, solves))
 
 
 class OptimumProbe(Probe):
@@ -45,16 +65,7 @@ class OptimumProbe(Probe):
 
         world, events = model.world, model.settings.events
         self._still = world.mobility.still and not any(isinstance(each, Crowd) for each in events)
-        self._count = asked = model.settings.output.optimum_samples
-        work = max(LEAST_WORK, run_work(world)) * max(1, asked / USUAL_SAMPLES)
-        if self._still:
-            self._count = asked if events else min(asked, 1)
-            solves = min(self._count, 1 + len(events))
-        else:
-            problem = Problem.of(world)
-            least = reach_work(problem) + problem.covered_work
-            self._count = solves = min(asked, max(1, int(work / least)))
-        self._work = min(WORK, work / max(1, solves))
+        self._count, self._work = _plan(world, self._still)
 
     def steps(self) -> Iterable[int]:
         """Half of the samples fall in the summary's span. If some must go, the others go first."""

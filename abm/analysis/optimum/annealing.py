@@ -12,6 +12,8 @@ NOISE: Final = np.random.default_rng(0).gumbel(size=NOISE_SIZE)
 # The first and last temperatures, as shares of the users that a station serves.
 HOT, COLD = 0.2, 0.004
 MAX_COLD_SWEEPS: Final = 8
+# Too faint to outweigh a user, it spreads out the stations that have nothing to add.
+TIE_BREAK: Final = 1e-5
 
 
 @kernel
@@ -68,6 +70,7 @@ def anneal(
     while sweep <= sweeps + 1 or (value > before and sweep < sweeps + MAX_COLD_SWEEPS):
         before = value
         heat = temperature(best_value / stations, sweep / sweeps) if 0 < sweep < sweeps else 0.0
+        heat += TIE_BREAK
         for station in range(stations):
             if placed[station] >= 0:
                 _shift(cover, placed[station], -1.0, shared, counts, gains)

@@ -21,8 +21,8 @@ def is_affordable(cover: Cover, work: float) -> bool:
 def improve(cover: Cover, stations: int, known: int, work: float) -> tuple[Ints | None, float]:
     """Return a placement that reaches at least `known`, if one is found, and a bound.
 
-    Maximise Σ weight·y over the groups, where y ≤ 1, y ≤ Σ x over the group's sites, and the x,
-    each 0 or 1, add up to `stations`. SciPy takes no first solution, so `known` is a constraint.
+    Maximise Σ weight·y over the groups, where y ≤ Σ x over the group's sites, the x add up to
+    `stations`, and all are 0 or 1. SciPy takes no first solution, so `known` is a constraint.
     """
     from scipy import optimize, sparse
 
@@ -33,7 +33,7 @@ def improve(cover: Cover, stations: int, known: int, work: float) -> tuple[Ints 
     is_site, worth = np.arange(sites + groups) < sites, np.append(np.zeros(sites), cover.weights)
     result = optimize.milp(
         -worth,
-        integrality=is_site,
+        integrality=1,  # y too: a whole objective prunes more, and needs no noisy repair
         bounds=optimize.Bounds(0, 1),
         constraints=[
             optimize.LinearConstraint(sparse.hstack([-reached_by, sparse.eye_array(groups)]), ub=0),

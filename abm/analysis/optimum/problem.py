@@ -30,13 +30,15 @@ class Problem:
     radio: Radio
     sites: Sites
     stations: int
-    # Stations that fly may end on one site. Those that move at once block each other.
+    # Stations that fly may end on one site. Those that move at once can only start on one.
     may_stack: bool
 
     @classmethod
     def of(cls, world: World) -> Self:
-        flies = world.scenario.stations.speed_m_s is not None
-        return cls(world.users_m, world.radio, world.sites, world.failures.count(0), flies)
+        given = world.scenario.stations
+        start_m = given.start_m or ()
+        may_stack = given.speed_m_s is not None or len(set(start_m)) < len(start_m)
+        return cls(world.users_m, world.radio, world.sites, world.failures.count(0), may_stack)
 
     def covered(self, placement: Ints) -> int:
         """Count the users whom the radio itself serves."""

@@ -29,6 +29,7 @@ class Reach:
     cover: Cover
     sites: Ints
     exact: bool
+    work: float
 
 
 def reach_work(problem: Problem, grain: float = 0) -> float:
@@ -62,7 +63,8 @@ def find_reach(problem: Problem, work: float) -> Reach:
         return served
 
     sites_m, box_m = problem.sites.positions_m, MARGIN * reach_m
-    return Reach(*survey(problem.users_m, None, sites_m, box_m, reaches, problem.stations), True)
+    cover, kept = survey(problem.users_m, None, sites_m, box_m, reaches, problem.stations)
+    return Reach(cover, kept, True, reach_work(problem))
 
 
 def _by_cells(problem: Problem, grain: float) -> Reach:
@@ -82,7 +84,7 @@ def _by_cells(problem: Problem, grain: float) -> Reach:
 
     users_m, box_m = points(users_m[users]), MARGIN * wide_m
     cover, kept = survey(users_m, weights, sites_m[sites], box_m, reaches, problem.stations)
-    return Reach(cover, sites[kept], False)
+    return Reach(cover, sites[kept], False, reach_work(problem, grain))
 
 
 def _thin(places: Floats, side: float) -> tuple[Ints, Floats, float]:

@@ -60,6 +60,7 @@ def solve(problem: Problem, work: float, start_m: Floats | None = None) -> Optim
         return Optimum(0, 0, np.empty((0, 2)))
     least = LEAST_COVER_WORK + COVER_WORK_PER_USER * len(problem.users_m)
     reach = find_reach(problem, max(work / 2, least))
+    work = max(work - reach.work, work / 2)
     starts = _on_sites(problem, start_m)
     start = _on_cover(reach, starts[0]) if starts else np.full(problem.stations, -1)
 
