@@ -26,6 +26,9 @@ RADIOS = {
     "jammed": {"kind": "free_space", "beam_deg": 120},
     "depends": {"kind": "free_space", "beam_deg": 100, "min_sinr_db": 1.5},
     "two_share": {"kind": "free_space", "beam_deg": 100, "min_sinr_db": -1},
+    "air": {"kind": "air_to_ground"},
+    "air_shared": {"kind": "air_to_ground", "interference": True, "min_sinr_db": 2},
+    "ntn_shared": {"kind": "ntn", "interference": True, "aperture_radius_m": 0.05},
 }
 
 
@@ -175,7 +178,7 @@ def test_cells_of_users_and_sites_still_give_a_bound(radio, seed, grain):
 
 
 def test_a_lattice_too_fine_to_survey_gets_a_good_answer_and_a_true_bound():
-    """The lattice of 2,881 sites, which can be solved, is part of that of 46,000."""
+    """The lattice of 2,873 sites, which can be solved, is part of that of 46,000."""
     world = World(abm.load("haps_mobile", {"stations.sites.spacing_m": [7500, 4750]}))
     known = best_placement(world)
 
@@ -262,6 +265,13 @@ def test_the_bundled_scenarios_are_proved(name, seed):
 
     check_placement(world, best)
     assert best.proved
+
+
+def test_a_lower_threshold_never_gives_a_worse_answer():
+    """At 1 dB, the placement that is proved best at 40 dB still serves all its users."""
+    strict, lenient = (abm.load("drones_8", {"radio.min_sinr_db": db}) for db in (40, 1))
+
+    assert best_placement(lenient, effort=0.5).covered >= best_placement(strict).covered
 
 
 def test_an_open_answer_repeats():

@@ -7,8 +7,7 @@ from typing import Any, Final
 import numpy as np
 
 from abm.analysis.optimum.problem import Optimum, Problem
-from abm.analysis.optimum.reach import reach_work
-from abm.analysis.optimum.solving import WORK, solve
+from abm.analysis.optimum.solving import WORK, least_work, solve
 from abm.model import CoverageModel
 from abm.results.folder import whole_file
 from abm.results.probes import Probe, spread
@@ -45,9 +44,8 @@ def _plan(world: World, still: bool) -> tuple[int, float]:
         count = asked if scenario.events else min(asked, 1)
         solves = min(count, 1 + len(scenario.events))
     else:
-        problem = Problem.of(world)
         budget = work if scenario.user_count <= SMALL_CROWD else earned
-        affordable = int(budget / (reach_work(problem) + problem.covered_work))
+        affordable = int(budget / least_work(Problem.of(world)))
         count = solves = min(asked, max(1, affordable))
     return count, min(WORK, work / max(1, solves))
 

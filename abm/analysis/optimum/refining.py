@@ -12,7 +12,7 @@ from abm.analysis.optimum.reach import Reach
 from abm.analysis.optimum.search import Search
 from abm.kernels import Ints, points
 
-MAX_SWEEPS: Final = 300
+MAX_SWEEPS: Final = 3_000
 MAX_LISTED_SITES: Final = 4_000_000
 TRIALS_PER_STATION: Final = 200
 USERS_PER_STATION: Final = 200
@@ -29,22 +29,29 @@ def refine(
     """
     starts = [*starts, reach.sites[relaxed.placement]]
     if problem.radio.overlap != "served":
-        sweeps = min(MAX_SWEEPS, int(work / 20 / sweep_work(reach.cover, problem.stations)))
-        for shared in (0.0, 0.5):  # guesses at the share of users that an overlap keeps
-            empty = np.full(problem.stations, -1)
-            _, placement = anneal(reach.cover, empty, shared, problem.may_stack, sweeps, 0)
-            starts.append(reach.sites[placement])
-    best = _Best(problem, starts)
-    bound = int(relaxed.bound)
+        starts += _apart(problem, reach, 0.15 * work)
+    best, bound = _Best(problem, starts), int(relaxed.bound)
 
-    for share in (0.02, 0.45):
-        if best.covered < bound:
-            best.offer(_wander(problem, best.placement, share * work))
+    # An easy problem is settled by the first, short turn.
+    for origins, share in (([best.placement], 0.01), (starts, 0.3)):
+        for origin in origins:
+            if best.covered < bound:
+                best.offer(_wander(problem, origin, share * work / len(origins)))
         if best.covered < bound and reach.exact:
-            bound = min(bound, _try_all(problem, reach, relaxed, best, 0.2 * work, bound))
+            bound = min(bound, _try_all(problem, reach, relaxed, best, 0.15 * work, bound))
     if best.covered > bound:  # the radio serves users beyond the reach that it states
         bound = int(np.count_nonzero(~np.isnan(problem.users_m[:, 0])))
     return best.covered, bound, best.placement
+
+
+def _apart(problem: Problem, reach: Reach, work: float) -> list[Ints]:
+    """Return good placements for radios on which an overlap loses all, or half, of its users."""
+    cover, empty = reach.cover, np.full(problem.stations, -1)
+    jammed = Search(cover, empty, 0.0, problem.may_stack)
+    jammed.run(0.8 * work)
+    sweeps = min(MAX_SWEEPS, int(0.2 * work / sweep_work(cover, problem.stations)))
+    _, halved = anneal(cover, empty, 0.5, problem.may_stack, sweeps, 0)
+    return [reach.sites[jammed.placement], reach.sites[halved]]
 
 
 class _Best:

@@ -44,12 +44,12 @@ class Search:
             share, turn = share if 2 * share < left else left, turn + 1
             self._anneal(share / 8, key=turn)
             self._price(share / 8)
-            self._branch(
-                self.value, share * 3 / 4 - self._solve_fewer(share / 4 if turn > 1 else 0)
-            )
+            spent = self._solve_fewer(share / 4) if turn > 1 else 0
+            self._branch(self.value, share * 3 / 4 - spent)
             share, left = 2 * share, left - share
 
-        if self.is_open and self._rules[0] and highs.is_affordable(self.cover, work):
+        shared, _ = self._rules
+        if self.is_open and shared and highs.is_affordable(self.cover, work):
             placement, bound = highs.improve(self.cover, self.stations, int(self.value), work)
             if placement is not None:
                 self._offer(*anneal(self.cover, placement, *self._rules, 0, 0))

@@ -9,7 +9,7 @@ from typing import Final
 import numpy as np
 
 from abm.analysis.optimum.problem import Optimum, Problem
-from abm.analysis.optimum.reach import Reach, find_reach
+from abm.analysis.optimum.reach import Reach, find_reach, reach_work
 from abm.analysis.optimum.refining import refine
 from abm.analysis.optimum.search import Search
 from abm.kernels import Floats, Ints
@@ -55,7 +55,14 @@ def finer_sites(world: World, finer: int) -> Sites:
         raise InputError(problem, "finer") from None
 
 
+def least_work(problem: Problem) -> float:
+    """Estimate what `solve` spends however little it is given."""
+    placements_tried = 10 if problem.radio.overlap == "depends" else 1
+    return reach_work(problem) + placements_tried * problem.covered_work
+
+
 def solve(problem: Problem, work: float, start_m: Floats | None = None) -> Optimum:
+    """Search the cover itself where it stands for the radio, and otherwise take it as a bound."""
     if not problem.stations:
         return Optimum(0, 0, np.empty((0, 2)))
     least = LEAST_COVER_WORK + COVER_WORK_PER_USER * len(problem.users_m)
