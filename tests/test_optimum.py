@@ -26,8 +26,8 @@ RADIOS = {
     "jammed": {"kind": "free_space", "beam_deg": 120},
     "depends": {"kind": "free_space", "beam_deg": 100, "min_sinr_db": 1.5},
     "two_share": {"kind": "free_space", "beam_deg": 100, "min_sinr_db": -1},
-    "air": {"kind": "air_to_ground"},
-    "air_shared": {"kind": "air_to_ground", "interference": True, "min_sinr_db": 2},
+    "air": {"kind": "air_to_ground", "power_w": 1.5e-5},
+    "air_shared": {"kind": "air_to_ground", "interference": True, "power_w": 5e-5},
     "ntn_shared": {"kind": "ntn", "interference": True, "aperture_radius_m": 0.05},
 }
 
@@ -285,13 +285,14 @@ def test_an_open_answer_repeats():
 
 
 def test_the_optimum_of_the_drone_studys_20_users_is_16(shared_data):
-    """The study's own exhaustive search found 16."""
+    """The value that the data's notes give, at (40, 40) with (40, 70) or (30, 70)."""
     table = np.genfromtxt(shared_data / "fig1_users.csv", delimiter=",", names=True)
     problem = Problem.of(World(abm.load("drones_curve")))
 
     best = solve(replace(problem, users_m=points(np.c_[table["x_m"], table["y_m"]])), 1e8)
 
     assert best.covered == best.bound == 16
+    assert sorted(best.positions_m.tolist()) in ([[40, 40], [40, 70]], [[30, 70], [40, 40]])
 
 
 @pytest.mark.parametrize(

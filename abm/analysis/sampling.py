@@ -21,7 +21,7 @@ USUAL_SAMPLES: Final = 20
 SHARE_OF_RUN: Final = 0.6
 # What even the shortest run may spend, so that a small world gets its proof.
 LEAST_WORK: Final = 1e8
-LEAST_WORK_IF_STILL: Final = 6e8
+LEAST_WORK_IF_STILL: Final = 1e9
 SMALL_CROWD: Final = 10_000
 
 

@@ -87,7 +87,7 @@ def anneal(
             value += gains[chosen]
             crowding[chosen] += penalty
             placed[station] = chosen
-            _shift(cover, chosen, 1.0, shared, counts, gains)
+            _shift(cover, placed[station], 1.0, shared, counts, gains)
             if value > best_value and (sweep or station == stations - 1):
                 best_value, best = value, placed.copy()
         sweep += 1

@@ -71,7 +71,7 @@ def _try_all(
     """Try every placement that reaches more users than the best one serves. Return a bound."""
     trials = int(work / problem.covered_work)
     most = min(10 * trials, MAX_LISTED_SITES // problem.stations)
-    rows = relaxed.all_above(float(best.covered), most, work / 2)
+    rows = relaxed.all_above(best.covered, most, work / 2)
     if rows is None:
         return bound
     for trial, row in enumerate(rows[np.argsort(-rows[:, -1], kind="stable")].astype(np.int64)):

@@ -43,7 +43,7 @@ class Search:
         while self.is_open and left > 0:
             share, turn = share if 2 * share < left else left, turn + 1
             self._anneal(share / 8, key=turn)
-            self._price(share / 8)
+            self._price(share / 2)  # it soon converges, or meets its cap
             spent = self._solve_fewer(share / 4) if turn > 1 else 0
             self._branch(self.value, share * 3 / 4 - spent)
             share, left = 2 * share, left - share
@@ -67,8 +67,12 @@ class Search:
         if not self._can_branch:
             return None
         found = np.empty((most + 2, self.stations + 1))
-        count, left = branch(self.cover, self._prices, *self._rules, floor, self._east, found, work)
+        count, left = self._run_branch(floor, found, work)
         return found[:count] if left >= 0 else None
+
+    def _run_branch(self, floor: float, found: Floats, work: float) -> tuple[int, float]:
+        given = self.cover, self._prices, *self._rules
+        return branch(*given, float(floor), self._east, found, float(work))
 
     def _offer(self, value: float, placement: Ints) -> None:
         if value > self.value:
@@ -99,8 +103,7 @@ class Search:
         for stations in range(1, self.stations - 1):
             if left > 0 and np.isinf(best := self._east[stations])[0]:
                 floor, found = best[np.isfinite(best)].max(initial=-1), np.empty((1, stations + 1))
-                rules = *self._rules, floor, self._east, found, left
-                _, left = branch(self.cover, self._prices, *rules)
+                _, left = self._run_branch(floor, found, left)
         return work - max(left, 0)
 
     def _branch(self, floor: float, work: float) -> float:
@@ -108,7 +111,7 @@ class Search:
         if not (self.is_open and self._can_branch):
             return -1
         found = np.empty((1, self.stations + 1))
-        count, left = branch(self.cover, self._prices, *self._rules, floor, self._east, found, work)
+        count, left = self._run_branch(floor, found, work)
         if count:
             self._offer(found[0, -1], found[0, :-1].astype(np.int64))
         if left >= 0:
