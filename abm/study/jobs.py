@@ -1,5 +1,6 @@
 """What a worker does: check a combination, or run one."""
 
+import errno
 import tempfile
 import threading
 import traceback
@@ -31,7 +32,7 @@ def check(kit: Kit, combination: int) -> InputError | None:
         try:
             CoverageModel(kit.install() / scenario_name(combination))
         except InputError as error:
-            return InputError(error.problem, error.key, Path(error.source).name)
+            return _without_folder(error)
         except (Exception, SystemExit):
             pass  # a fault in the code: its runs will fail, and show it
     return None
@@ -41,18 +42,23 @@ def run(kit: Kit, combination: int, seed: int) -> bytes | Failure:
     """Return the contents of the run's file."""
     from abm.api import simulate
 
-    with _ONE_AT_A_TIME, tempfile.TemporaryDirectory(prefix="skycover-") as scratch:
-        try:
+    try:
+        with _ONE_AT_A_TIME, tempfile.TemporaryDirectory(prefix="skycover-") as scratch:
             scenario = load(kit.install() / scenario_name(combination), {"seed": seed})
             result = simulate(scenario, scratch, full=False)
             return pack_run(result.summary, result.curves, result.optimum)
-        except InputError as error:
-            return Failure(str(error))
-        except (Exception, SystemExit) as error:
-            return failure_of(error)
+    except InputError as error:
+        return Failure(str(_without_folder(error)))
+    except (Exception, SystemExit) as error:
+        return _failure_of(error)
 
 
-def failure_of(error: BaseException) -> Failure:
+def _without_folder(error: InputError) -> InputError:
+    """A worker's copy of a file is in a folder that means nothing to the user."""
+    return InputError(error.problem, error.key, Path(error.source).name)
+
+
+def _failure_of(error: BaseException) -> Failure:
     """Describe an error, with its traceback from where it leaves Skycover's own code."""
     while type(error.__cause__) is type(error):  # SimPy raises a copy, from the first
         error = error.__cause__ or error
@@ -60,4 +66,10 @@ def failure_of(error: BaseException) -> Failure:
     ours = [Path(frame.filename).is_relative_to(_PACKAGE) for frame in report.stack]
     del report.stack[: ours.index(False) if False in ours else 0]
     cause = ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]])
-    return Failure(cause, "".join(report.format()))
+    return Failure(cause, "" if _ran_out(error) else "".join(report.format()))
+
+
+def _ran_out(error: BaseException) -> bool:
+    """Whether the worker's memory or its disk is full, which no line of code is to blame for."""
+    full = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    return isinstance(error, MemoryError) or getattr(error, "errno", None) in full

@@ -1,5 +1,7 @@
 """Where jobs run: on processes of this machine, or on a Dask cluster."""
 
+import gc
+import logging
 import os
 import queue
 import shutil
@@ -19,6 +21,7 @@ from concurrent.futures import (
 )
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from itertools import islice
 from typing import Any, Final
 
@@ -136,6 +139,8 @@ def _begin_worker(kit: Kit, parent: int, scratch: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
     threading.Thread(target=_end_with, args=(parent, scratch), daemon=True).start()
+    import_module("abm.api")
+    gc.freeze()  # so that collecting a run's model does not walk all the libraries
 
 
 def _end_with(parent: int, scratch: str) -> None:
@@ -171,6 +176,8 @@ def dask_workers(kit: Kit, address: str) -> Iterator[Workers]:
         try:
             yield Workers(executor, sent, max(64, 2 * threads), distributed.KilledWorker)
         except (CancelledError, distributed.client.ClosedClientError):
+            with distributed.utils.silence_logging_cmgr(logging.CRITICAL):
+                client.close()  # it would log the traceback of its try to reconnect
             problem = f"lost the cluster at {address}; the same --out resumes the study"
             raise InputError(problem, "--scheduler") from None
 
