@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abm.clock import Cadence
-from abm.kernels import Bools, Floats, Ints, kernel
+from abm.kernels import Floats, Ints, brief_kernel
 from abm.learning import Learner, Observation
 from abm.learning.actions import ACTIONS
 from abm.loading import load
@@ -27,18 +27,19 @@ def check_option(name: str, value: object, choices: Any) -> None:
         raise InputError(f"unknown value {shown(value)}; {suggest(value, choices)}", name)
 
 
-@kernel
+@brief_kernel
 def _count(rows: Floats, status: Floats) -> tuple[int, float]:
     """Return the coverage now, and its mean over the rows."""
     now = status[:, SERVED].sum()
     return int(now), rows[:, :, SERVED].sum() / len(rows) if len(rows) else now
 
 
-@kernel
-def _mask(masks: Ints, status: Floats, flying: Bools, allowed: Ints, keep_on: int) -> None:
+@brief_kernel
+def _mask(masks: Ints, status: Floats, flights: Floats, allowed: Ints, keep_on: int) -> None:
     for station in range(len(status)):
-        if status[station, UP] and not flying[station]:
-            masks[station] = allowed[int(status[station, SITE])]
+        if status[station, UP] and not flights[station]:
+            for action in range(masks.shape[1]):
+                masks[station, action] = allowed[int(status[station, SITE]), action]
         masks[station, keep_on] = 1
 
 
@@ -83,7 +84,8 @@ class Control:
 
     def _build(self, seed: int) -> None:
         self.model, self._unused = CoverageModel(self.scenario, seed), True
-        self.status = self.model.world.fleet.status
+        fleet = self.model.world.fleet
+        self.status, self._steps_left = fleet.status, fleet.steps_left
         self._remotes = []
         for station in self.model.stations:
             idle = station.learner
@@ -103,11 +105,11 @@ class Control:
         """Hand each station its action, and run on. One that is not due ignores it."""
         if not self.running:
             raise RuntimeError("no episode is running; call reset() first")
-        for remote, action in zip(self._remotes, actions, strict=True):
-            remote.action = action = index(action)
+        for remote, action in zip(self._remotes, map(index, actions), strict=True):
             if not 0 <= action < self.action_count:
                 problem = f"there is no action {action}; use 0 to {self.action_count - 1}"
                 raise InputError(problem, f"station_{remote.station}")
+            remote.action = action
         step = self._decisions.due_from(self.step + 1)
         self.running = step <= self._last_step
         return self._run_to(step)
@@ -121,11 +123,8 @@ class Control:
     def masks(self) -> NDArray[np.int8]:
         """Return a row for each station, with 1 for each action that is open to it."""
         masks = np.zeros((self.stations, self.action_count), np.int8)
-        _mask(masks, self.status, self.flying(), self._allowed, self.keep_on)
+        _mask(masks, self.status, self._steps_left, self._allowed, self.keep_on)
         return masks
-
-    def flying(self) -> Bools:
-        return np.array([station.flying for station in self.model.stations])
 
     def render(self) -> Any:
         from abm.report.frame import draw_frame

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abm.env.control import Control
-from abm.kernels import Floats, kernel
+from abm.kernels import Floats, brief_kernel
 from abm.learning import observation as heard
 from abm.world.fleet import SERVED, SITE, UP, X_M, Y_M
 
@@ -17,7 +17,7 @@ PER_STATION: Final = 6
 PER_USER: Final = 3
 
 
-@kernel
+@brief_kernel
 def _describe(
     out: Singles, x_m: float, y_m: float, served: float, site: float, sites: Floats, scale: Floats
 ) -> None:
@@ -25,21 +25,20 @@ def _describe(
     out[2], out[3], out[4] = served / scale[2], sites[int(site), 0], sites[int(site), 1]
 
 
-@kernel
-def _as_heard(
-    out: Singles, me: int, known: Floats, sites: Floats, scale: Floats, progress: float
-) -> None:
-    for sender, row in enumerate(known):
-        if row[heard.SITE] >= 0:
-            place = 0 if sender == me else sender + (sender < me)
-            part = out[PER_STATION * place :]
-            x_m, y_m = row[heard.X_M], row[heard.Y_M]
-            _describe(part, x_m, y_m, row[heard.SERVED], row[heard.SITE], sites, scale)
-            part[5] = 1 / (1 + row[heard.AGE_S] / scale[3])
-    out[-1] = progress
+@brief_kernel
+def _as_heard(out: Singles, known: Floats, sites: Floats, scale: Floats, progress: float) -> None:
+    for me in range(len(known)):
+        for sender, row in enumerate(known[me]):
+            if row[heard.SITE] >= 0:
+                place = 0 if sender == me else sender + (sender < me)
+                part = out[me, PER_STATION * place :]
+                x_m, y_m = row[heard.X_M], row[heard.Y_M]
+                _describe(part, x_m, y_m, row[heard.SERVED], row[heard.SITE], sites, scale)
+                part[5] = 1 / (1 + row[heard.AGE_S] / scale[3])
+        out[me, -1] = progress
 
 
-@kernel
+@brief_kernel
 def _as_is(out: Singles, status: Floats, sites: Floats, scale: Floats, progress: float) -> None:
     for station in range(len(status)):
         part, row = out[PER_STATION * station :], status[station]
@@ -59,10 +58,10 @@ class Features:
         self.size = PER_STATION * control.stations + 1
         self.state_size = self.size + PER_USER * control.users
 
-    def of_station(self, station: int, known: Floats) -> Singles:
-        """Return its own figures, then the others' as heard, then the time."""
-        out = np.zeros(self.size, np.float32)
-        _as_heard(out, station, known, self._sites, self._scale, self._control.progress)
+    def of_stations(self, known: Floats) -> Singles:
+        """Return a row for each station: its own figures, the others' as heard, and the time."""
+        out = np.zeros((len(known), self.size), np.float32)
+        _as_heard(out, known, self._sites, self._scale, self._control.progress)
         return out
 
     def of_fleet(self) -> Singles:

@@ -10,6 +10,8 @@ from pettingzoo import ParallelEnv
 
 from abm.env.control import METADATA, Control, check_option
 from abm.env.features import Features, Singles
+from abm.kernels import Floats, brief_kernel
+from abm.learning.observation import HEARD_COLUMNS, SERVED
 from abm.learning.reward import SIGNALS
 from abm.model import CoverageModel
 from abm.scenario import InputError
@@ -18,6 +20,12 @@ from abm.scenario.overrides import Overrides
 from abm.scenario.reading import Source
 
 ByAgent = dict[str, Any]
+
+
+@brief_kernel
+def _add_counts(counts: Floats, known: Floats, with_others: bool) -> None:
+    for me in range(len(known)):
+        counts[me] = known[me, :, SERVED].sum() if with_others else known[me, me, SERVED]
 
 
 class StationsEnv(ParallelEnv, EzPickle):
@@ -43,11 +51,14 @@ class StationsEnv(ParallelEnv, EzPickle):
         check_option("reward", reward, SIGNALS)
         self._control = control = Control(scenario, overrides, actions, render_mode)
         self._features = features = Features(control)
-        self._signal, self.render_mode = SIGNALS[reward], render_mode
+        self._reward, self.render_mode = reward, render_mode
+        self._known = np.empty((control.stations, control.stations, HEARD_COLUMNS))
+        self._counts = np.empty(control.stations)
         self.continue_action = control.keep_on
         self.agents: list[str] = []
         self.possible_agents = [f"station_{index}" for index in range(control.stations)]
         self._idle = dict.fromkeys(self.possible_agents, control.keep_on)
+        self._never = dict.fromkeys(self.possible_agents, False)
         self.action_spaces = {name: spaces.Discrete(control.action_count) for name in self._idle}
         self.observation_spaces = {
             name: spaces.Dict(
@@ -84,18 +95,23 @@ class StationsEnv(ParallelEnv, EzPickle):
             name = list(chosen)[-1]
             raise InputError(f"there is no agent {shown(name)}; {suggest(name, names)}")
         observations, rewards, infos = self._observe(control.act(chosen.values()))
-        if not control.running:
-            self.agents = []
-        truncations = dict.fromkeys(names, not control.running)
-        return observations, rewards, dict.fromkeys(names, False), truncations, infos
+        if control.running:
+            return observations, rewards, self._never.copy(), self._never.copy(), infos
+        self.agents = []
+        return observations, rewards, self._never.copy(), dict.fromkeys(names, True), infos
 
     def _observe(self, info: dict[str, Any]) -> tuple[ByAgent, ByAgent, ByAgent]:
-        control, describe, signal = self._control, self._features.of_station, self._signal
-        observations, rewards, infos, masks = {}, {}, {}, control.masks()
-        for name, station in zip(self.possible_agents, control.model.stations, strict=True):
-            seen, me = station.observe(control.step, signal == "alone"), station.index
-            observations[name] = {"observation": describe(me, seen.heard), "action_mask": masks[me]}
-            rewards[name], infos[name] = getattr(seen, signal) / control.users, info.copy()
+        control, known, counts = self._control, self._known, self._counts
+        control.model.link.recall_all(known, control.step)
+        if self._reward == "difference":
+            counts[:] = list(map(control.model.world.served_alone, range(control.stations)))
+        else:
+            _add_counts(counts, known, self._reward == "global")
+        seen, masks = self._features.of_stations(known), control.masks()
+        observations, rewards, infos = {}, {}, {}
+        for me, name in enumerate(self.possible_agents):
+            observations[name] = {"observation": seen[me], "action_mask": masks[me]}
+            rewards[name], infos[name] = counts.item(me) / control.users, info.copy()
         return observations, rewards, infos
 
     def state(self) -> Singles:

@@ -9,7 +9,7 @@ from typing import Annotated, Final, Literal
 import numpy as np
 from pydantic import Field
 
-from abm.kernels import Floats, kernel
+from abm.kernels import Floats, brief_kernel
 from abm.learning.actions import ACTIONS, ActionsName
 from abm.learning.base import Learner, Policy
 from abm.learning.exploration import Exploration, ExplorationSettings
@@ -27,7 +27,7 @@ PER_SITE: Final = 10
 FEATURES: Final = 2 * PER_SITE + 3
 
 
-@kernel
+@brief_kernel
 def _describe(heard: Floats, me: int, site_features: Floats, sites: Floats) -> Singles:
     """Return a state's features. `sites` are positions in units of the footprint's semi-axes."""
     own = int(heard[me, SITE])
