@@ -206,6 +206,18 @@ def test_the_reports_figures_are_those_of_the_runs(tmp_path):
     assert bands.half[:, TOTAL] == pytest.approx(stats.t.ppf(0.975, 2) * stats.sem(curves))
 
 
+def test_the_trend_and_the_heat_map_draw_the_means(tmp_path):
+    vary = {"stations.count": [3, 1, 2], "learner.kind": ["stay", "random"]}
+    skip = [{"stations.count": 1, "learner.kind": "random"}]
+    runs = study(tmp_path, vary=vary, skip=skip)
+    means = runs.pivot_table("final_covered", "stations.count", "learner.kind")
+    figures = abm.read_study(tmp_path).figures()
+    stay = figures["trend"].axes[0].lines[0].get_xydata()
+    assert stay == pytest.approx(means["stay"].reset_index().to_numpy())
+    cells = figures["heat_map"].axes[0].images[0].get_array().filled(np.nan)
+    assert cells == pytest.approx(means.loc[[3, 1, 2], ["stay", "random"]].to_numpy(), nan_ok=True)
+
+
 @pytest.mark.parametrize(
     ("keys", "statement"),
     [

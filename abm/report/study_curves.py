@@ -1,6 +1,7 @@
 """A study's curves over time: bands across seeds, and single runs."""
 
 import textwrap
+from collections.abc import Mapping
 from typing import Any, Final
 
 import numpy as np
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
+from abm.kernels import Floats
 from abm.report.study_data import OPTIMUM, SHARE, STATIONS, TOTAL, Bands, Findings
 from abm.report.style import COLOURS, INK, colour, new_figure
 from abm.report.units import time_unit
@@ -19,9 +21,9 @@ MOST_NAMED: Final = 2 * len(COLOURS)
 BEST: Final[dict[str, Any]] = {"color": INK, "ls": "--", "lw": 0.9}
 
 
-def fitted(name: str, width: int, lines: int = 2) -> str:
+def fitted(name: str, width: int) -> str:
     """Wrap a name. One that is too long loses its middle, since names differ at their ends."""
-    if len(name) > (room := width * lines - 8):
+    if len(name) > (room := 2 * width - 8):
         name = f"{name[: room // 2]}…{name[-room // 2 :]}"
     return textwrap.fill(name, width)
 
@@ -34,6 +36,10 @@ def look(study: Findings, number: int) -> dict[str, Any]:
     place, count = study.place(number, key), len(study.files.vary[key])
     if count > MOST_NAMED:
         return {"color": colormaps["viridis"](0.9 * place / (count - 1))}
+    return nth_look(place)
+
+
+def nth_look(place: int) -> dict[str, Any]:
     return {"color": colour(place), "ls": "-" if place < len(COLOURS) else ":"}
 
 
@@ -49,18 +55,29 @@ class Panels:
         rows = -(-count // columns)
         self.figure = new_figure(3.2 if rows == 1 else 0.9 + (1.9 if columns == 1 else 1.6) * rows)
         self.axes: list[Axes] = []
-        self.unit_s, unit = time_unit(max(spans_s))
+        self._units_s: dict[Axes, float] = {}
+        all_labelled = len(set(map(time_unit, spans_s))) > 1
         for place, (title, span_s) in enumerate(zip(titles, spans_s, strict=True)):
-            axes = self.figure.add_subplot(rows, columns, place + 1, xlim=(0, span_s / self.unit_s))
+            unit_s, unit = time_unit(span_s)
+            axes = self.figure.add_subplot(rows, columns, place + 1, xlim=(0, span_s / unit_s))
+            self._units_s[axes] = unit_s
             axes.set_title(fitted(title, 100 // columns), fontsize=8)
             axes.set_ylabel("" if place % columns else ylabel)
-            axes.set_xlabel(f"Simulated time ({unit})" if place >= count - columns else "")
+            if all_labelled or place >= count - columns:
+                axes.set_xlabel(f"Simulated time ({unit})")
             axes.grid(axis="y", color="#E6E6E6", linewidth=0.5)
             axes.locator_params(nbins=8 if columns == 1 else 4)
             self.axes.append(axes)
 
+    def at(self, axes: Axes, time_s: Floats) -> Floats:
+        return time_s / self._units_s[axes]
+
     def band(self, axes: Axes, bands: Bands, column: int, **style: Any) -> Line2D:
-        times, mean, half = bands.time_s / self.unit_s, bands.mean[:, column], bands.half[:, column]
+        times, mean, half = (
+            self.at(axes, bands.time_s),
+            bands.mean[:, column],
+            bands.half[:, column],
+        )
         axes.fill_between(
             times, mean - half, mean + half, color=style["color"], alpha=self._alpha, lw=0
         )
@@ -71,14 +88,17 @@ class Panels:
         tops = [axes.get_ylim()[1] for axes in self.axes]
         for axes, top in zip(self.axes, tops, strict=True):
             axes.set_ylim(0, 1.03 * (max(tops) if max(tops) < 2 * min(tops) else top))
-        names = [fitted(name, 48) for name in legend]
-        widest = max(len(line) for name in names for line in name.splitlines() or [""])
-        columns = max(1, min(len(names), 105 // (widest + 8)))
-        self.figure.set_figheight(
-            self.figure.get_figheight() + 0.18 * ((len(names) - 1) // columns)
-        )
-        self.figure.legend(legend.values(), names, loc="outside lower center", ncols=columns)
-        return self.figure
+        return add_legend(self.figure, legend)
+
+
+def add_legend(figure: Figure, legend: Mapping[str, Any]) -> Figure:
+    """Put a legend below the axes, in as many columns as fit, and make room for it."""
+    names = [fitted(name, 48) for name in legend]
+    widest = max(len(line) for name in names for line in name.split("\n"))
+    columns = max(1, min(len(names), 105 // (widest + 8)))
+    figure.set_figheight(figure.get_figheight() + 0.18 * ((len(names) - 1) // columns))
+    figure.legend(legend.values(), names, loc="outside lower center", ncols=columns)
+    return figure
 
 
 def _span_s(study: Findings, numbers: list[int]) -> float:
@@ -114,7 +134,7 @@ def coverage(study: Findings) -> Figure:
             )
             and not np.isnan(best).all()
         ):
-            (line,) = axes.plot(first.time_s / panels.unit_s, best, **BEST)
+            (line,) = axes.plot(panels.at(axes, first.time_s), best, **BEST)
             legend["Best placement on the sites"] = line
     return panels.finished(legend)
 
@@ -146,7 +166,7 @@ def single_runs(study: Findings, seeds: dict[int, int]) -> Figure:
     panels, legend = _by_combination(study, list(seeds), "Users"), {}
     for axes, (number, seed) in zip(panels.axes, seeds.items(), strict=True):
         time_s, curves = study.curves(number, seed)
-        times = time_s / panels.unit_s
+        times = panels.at(axes, time_s)
         (legend["All stations"],) = axes.plot(times, curves[:, TOTAL], color=INK, lw=0.6)
         for station, served in enumerate(curves[:, STATIONS].T):
             (legend[f"Station {station}"],) = axes.plot(

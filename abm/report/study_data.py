@@ -10,11 +10,12 @@ import numpy as np
 from abm.analysis.statistics import Blocks, NoTest, half_width
 from abm.kernels import Floats
 from abm.report.study_words import title, unit_of
-from abm.results.study import StudyFiles, Value, scenario_name
+from abm.results.study import StudyFiles, scenario_name
 
 BAND_POINTS: Final = 100
 RUN_POINTS: Final = 250
 MOST_STATIONS: Final = 8
+LONGEST: Final = 40
 # Of the columns of `Bands.mean`: the total, the optimum, the share of it, and the stations.
 TOTAL, OPTIMUM, SHARE, STATIONS = 0, 1, 2, slice(3, None)
 
@@ -92,16 +93,21 @@ class Findings:
         """Return which of a key's values a combination has."""
         return self.files.plan.combinations[number].levels[list(self.files.vary).index(key)]
 
+    def label(self, key: str, place: int) -> str:
+        """Return a value's label. A long one is cut, and numbered so that it stays distinct."""
+        label = self.files.vary[key][place].label
+        return label if len(label) <= LONGEST else f"{label[: LONGEST - 5]}… #{place + 1}"
+
     def name(self, number: int, keys: list[str] | None = None) -> str:
         """Name a combination by some keys: by default, by all that vary."""
-        levels = self.files.levels(number)
-        words = [self._word(key, levels[key]) for key in (self.keys if keys is None else keys)]
+        words = [self._word(number, key) for key in (self.keys if keys is None else keys)]
         return ", ".join(words) or ("All runs" if keys is None else "")
 
-    def _word(self, key: str, level: Value) -> str:
-        label = level.label
-        if label != level.value or (label[:1].isalpha() and key.endswith(("kind", "scenario"))):
-            return label  # a table's name, or the user's own, speaks for itself
+    def _word(self, number: int, key: str) -> str:
+        place = self.place(number, key)
+        level, label = self.files.vary[key][place], self.label(key, place)
+        if level.label != level.value or key.endswith(("kind", "scenario")):
+            return label  # a kind's name, a table's or the user's own speaks for itself
         last = key.rpartition(".")[2]
         plain = last not in ("count", "path") and sum(k.endswith(last) for k in self.keys) <= 1
         return f"{last if plain else key}={label}"
@@ -115,11 +121,24 @@ class Findings:
     @cached_property
     def groups(self) -> dict[str, list[int]]:
         """The combinations that differ only in the line key, by the name of what they share."""
-        others = [key for key in self.keys if key not in self.line_keys]
+        return self.along(self.line_keys)
+
+    def along(self, keys: list[str]) -> dict[str, list[int]]:
+        others = [key for key in self.keys if key not in keys]
         groups: dict[str, list[int]] = {}
         for number in self.numbers:
             groups.setdefault(self.name(number, others), []).append(number)
         return groups
+
+    @cached_property
+    def trend_key(self) -> str | None:
+        """The last key whose values are three numbers or more."""
+        numeric = [
+            key
+            for key, levels in self.files.vary.items()
+            if len(levels) >= 3 and all(type(level.cell) in (int, float) for level in levels)
+        ]
+        return numeric[-1] if numeric else None
 
     def seeds(self, number: int) -> list[int]:
         return [seed for seed in self.files.seeds if (number, seed) in self.files.summaries]

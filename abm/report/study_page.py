@@ -7,7 +7,7 @@ from abm.analysis.statistics import NoTest
 from abm.report import study_curves, study_plots, study_tables
 from abm.report.page import Section, render, write_page
 from abm.report.study_answer import answer
-from abm.report.study_curves import MOST_PANELS
+from abm.report.study_curves import MOST_NAMED, MOST_PANELS
 from abm.report.study_data import MOST_STATIONS, Findings
 from abm.report.style import styled
 from abm.results.study import StudyFiles, scenario_name
@@ -35,7 +35,7 @@ def sections(files: StudyFiles) -> dict[str, Section]:
             parts[f"measures_{number}"] = section
         if files.plan.step_anova:
             parts["step_anova"] = study_tables.step_anova(study)
-    parts["combinations"] = _combinations(files)
+    parts["combinations"] = _combinations(study)
     return {name: section for name, section in parts.items() if section}
 
 
@@ -72,6 +72,10 @@ def _comparison(study: Findings) -> dict[str, Section]:
         + _first(study_plots.MOST_ROWS, len(study.measured), "combinations")
     )
     parts = {"box_plot": Section("Box plot", text, study_plots.box_plot(study))}
+    if key := study.trend_key:
+        text = "Means over the seeds, with their 95% intervals."
+        text += _first(MOST_NAMED, len(study.along([key])), "lines")
+        parts["trend"] = Section(f"Against {key}", text, study_plots.trend(study, key))
     if len(study.keys) > 1:
         text = f"{study.title}: the mean over the seeds."
         parts["heat_map"] = Section("Heat map", text, study_plots.heat_map(study))
@@ -94,11 +98,16 @@ def _failures(study: Findings) -> Section | None:
     )
 
 
-def _combinations(files: StudyFiles) -> Section:
+def _combinations(study: Findings) -> Section:
+    files = study.files
     rows = [
-        [scenario_name(number), *(level.value for level in files.levels(number).values())]
+        [
+            scenario_name(number),
+            study.name(number),
+            *(level.value for level in files.levels(number).values()),
+        ]
         for number in files.combinations
     ]
     command = f"python -m abm.run {scenario_name(0)} --set seed={files.seeds[0]}"
     text = f"To repeat a run in full, from the study's folder: {command}"
-    return Section("Combinations", text, header=("Scenario file", *files.vary), rows=rows)
+    return Section("Combinations", text, header=("Scenario file", "Name", *files.vary), rows=rows)

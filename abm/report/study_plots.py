@@ -1,14 +1,15 @@
-"""A study's measure, drawn: the box plot, Tukey's comparison and the heat map."""
+"""A study's measure, drawn: the box plot, Tukey's comparison, the trend and the heat map."""
 
 from typing import Final
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.lines import Line2D
+from matplotlib.ticker import NullLocator, PercentFormatter
 
-from abm.analysis.statistics import Blocks
-from abm.report.study_curves import fitted, look
+from abm.analysis.statistics import Blocks, mean_interval
+from abm.report.study_curves import BEST, MOST_NAMED, add_legend, fitted, look, nth_look
 from abm.report.study_data import Findings
 from abm.report.study_words import amount, is_share
 from abm.report.style import COLOURS, INK, UNSERVED, new_figure
@@ -77,10 +78,47 @@ def tukey_plot(study: Findings, test: Blocks) -> Figure:
     return figure
 
 
+def trend(study: Findings, key: str) -> Figure:
+    """Draw the measure against a numeric key, with a line for each setting of the other keys."""
+    figure = new_figure(3.0)
+    axes = figure.add_subplot(xlabel=key, ylabel=study.title)
+    ticks = np.array([level.cell for level in study.files.vary[key]], float)
+    legend, best = {}, {}
+    for line, (name, members) in enumerate(list(study.along([key]).items())[:MOST_NAMED]):
+        at = {ticks[study.place(n, key)]: n for n in members if len(study.values(n))}
+        xs = sorted(at)
+        if not xs:
+            continue
+        means, halves = np.array([mean_interval(study.values(at[x])) for x in xs], float).T
+        style = {"marker": "o", "ms": 3, "capsize": 2, **nth_look(line)}
+        legend[name or "Mean"] = axes.errorbar(xs, means, np.nan_to_num(halves), **style)
+        if (
+            study.measure in ("mean_covered", "final_covered")
+            and "optimum_covered" in study.figures
+        ):
+            optima = {x: study.values(at[x], "optimum_covered") for x in xs}
+            points = tuple((x, each.mean()) for x, each in optima.items() if len(each))
+            best[points] = nth_look(line)["color"]
+    for points, colour in best.items():
+        style = BEST | ({"color": colour} if len(best) > 1 else {})
+        axes.plot([x for x, _ in points], [y for _, y in points], **style)
+        legend["Best placement on the sites"] = Line2D([], [], **BEST)
+    if ticks.min() > 0 and ticks.max() >= 50 * ticks.min() and np.median(ticks) < 0.4 * ticks.max():
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_locator(NullLocator())
+    axes.locator_params("y", nbins=6)
+    if len(ticks) <= 12:
+        axes.set_xticks(ticks, [f"{tick:,.7g}" for tick in ticks])
+    axes.grid(axis="y", color="#E6E6E6", linewidth=0.5)
+    if is_share(study.measure):
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return add_legend(figure, legend)
+
+
 def heat_map(study: Findings) -> Figure:
     """The line key runs across; the other keys' values run down."""
     (key,) = study.line_keys
-    across = [level.label for level in study.files.vary[key]]
+    across = [study.label(key, place) for place in range(len(study.files.vary[key]))]
     means = np.full((len(study.groups), len(across)), np.nan)
     for row, numbers in enumerate(study.groups.values()):
         for number in numbers:
