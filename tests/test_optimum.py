@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import abm
-from abm.analysis.optimum import best_placement, highs
+from abm.analysis.optimum import best_placement, highs, refining
 from abm.analysis.optimum.problem import Problem
 from abm.analysis.optimum.reach import _by_cells, find_reach
 from abm.analysis.optimum.search import Search
@@ -28,6 +28,7 @@ RADIOS = {
     "two_share": {"kind": "free_space", "beam_deg": 100, "min_sinr_db": -1},
     "air": {"kind": "air_to_ground", "power_w": 1.5e-5},
     "air_shared": {"kind": "air_to_ground", "interference": True, "power_w": 5e-5},
+    "narrow_shared": {"kind": "air_to_ground", "interference": True, "power_w": 1.2e-5},
     "ntn_shared": {"kind": "ntn", "interference": True, "aperture_radius_m": 0.05},
 }
 
@@ -141,6 +142,17 @@ def test_branching_alone_finds_the_best_however_often_it_is_cut_short(
     assert search.value == search.bound == values.max()
     rows = search.all_above(values.max() - 5, len(values), 1e9)
     assert sorted(rows[:, -1]) == sorted(values[values > values.max() - 5])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_site_that_reaches_nobody_still_interferes_and_is_tried(seed, monkeypatch):
+    """Annealing would find the quietest site by itself, and hide a proof that skips it."""
+    monkeypatch.setattr(refining, "_wander", lambda problem, start, work: start)
+    world = small_world("narrow_shared", 3, 1 + seed % 4, seed, flies=seed % 2)
+
+    best = best_placement(world)
+
+    assert best.covered == best.bound == brute_force(world)
 
 
 @settings(max_examples=6)

@@ -40,9 +40,12 @@ class Problem:
         may_stack = given.speed_m_s is not None or len(set(start_m)) < len(start_m)
         return cls(world.users_m, world.radio, world.sites, world.failures.count(0), may_stack)
 
+    def positions_m(self, placement: Ints) -> Floats:
+        return self.sites.positions_m[np.sort(placement)]
+
     def covered(self, placement: Ints) -> int:
         """Count the users whom the radio itself serves."""
-        server = self.radio.servers(self.users_m, self.sites.positions_m[placement])
+        server = self.radio.servers(self.users_m, self.positions_m(placement))
         return int(np.count_nonzero(server >= 0))
 
     @property

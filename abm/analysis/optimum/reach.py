@@ -63,7 +63,9 @@ def find_reach(problem: Problem, work: float) -> Reach:
         return served
 
     sites_m, box_m = problem.sites.positions_m, MARGIN * reach_m
-    cover, kept = survey(problem.users_m, None, sites_m, box_m, reaches, problem.stations)
+    # Sites that reach nobody are all alike, unless they interfere from beyond their reach.
+    spare = len(sites_m) if radio.overlap == "depends" else problem.stations
+    cover, kept = survey(problem.users_m, None, sites_m, box_m, reaches, spare)
     return Reach(cover, kept, True, reach_work(problem))
 
 

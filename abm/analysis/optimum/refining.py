@@ -37,7 +37,7 @@ def refine(
         for origin in origins:
             if best.covered < bound:
                 best.offer(_wander(problem, origin, share * work / len(origins)))
-        if best.covered < bound and reach.exact:
+        if best.covered < bound and len(reach.sites) == len(problem.sites):
             bound = min(bound, _try_all(problem, reach, relaxed, best, 0.15 * work, bound))
     if best.covered > bound:  # the radio serves users beyond the reach that it states
         bound = int(np.count_nonzero(~np.isnan(problem.users_m[:, 0])))

@@ -72,7 +72,7 @@ def solve(problem: Problem, work: float, start_m: Floats | None = None) -> Optim
     start = _on_cover(reach, starts[0]) if starts else np.full(problem.stations, -1)
 
     def answer(covered: int, bound: float, placement: Ints) -> Optimum:
-        return Optimum(covered, int(bound), problem.sites.positions_m[np.sort(placement)])
+        return Optimum(covered, int(bound), problem.positions_m(placement))
 
     overlap = problem.radio.overlap
     may_stack = problem.may_stack and overlap != "served"  # there it never helps
