@@ -45,6 +45,9 @@ def _map_text(run: RunFiles) -> str:
         "The last step. A served user has its station's colour, and a footprint is what a lone"
         f" station would serve. A track shows up to {run_maps.MAX_LEGS} last flights."
     )
+    if "latitude_deg" in (area := run.settings["area"]):
+        centre = f"latitude {area['latitude_deg']:.4f}°, longitude {area['longitude_deg']:.4f}°"
+        text += f" The area's centre is at {centre}."
     shown = len(run.arrays("map").get("server", ()))
     if 0 < shown < run.summary["users"]:
         text += f" A sample of {shown:,} users is drawn."
