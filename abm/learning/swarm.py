@@ -1,1 +1,141 @@
-"""The swarm learner."""
+"""A particle swarm (Kennedy and Eberhart, 1995): each station is a particle, its count its fitness.
+
+A plain swarm gathers on one spot, where all but one station are wasted. So, as is usual for
+coverage, stations also push each other apart.
+"""
+
+import math
+from typing import Annotated, Final
+
+import numpy as np
+from pydantic import Field
+
+from abm import scenario
+from abm.kernels import Floats, kernel, random_share
+from abm.learning.base import Learner, Policy
+from abm.learning.observation import SERVED, SITE, X_M, Y_M, Observation
+from abm.learning.saved import numbers
+from abm.learning.travel import hop_s, site_toward
+from abm.scenario import Seconds, Share
+
+# The rows of `bests`, whose columns are x_m, y_m and the count, as in `Observation.heard`.
+OWN, SWARM = range(2)
+MEMORY_HOPS: Final = 100
+# In footprint units: the distance at which two footprints touch, and the longest move.
+APART: Final = 2.0
+LONGEST: Final = 2.0
+
+Weight = Annotated[float, Field(ge=0, le=100)]
+
+
+@kernel
+def _remember(bests: Floats, heard: Floats, me: int, kept: float) -> bool:
+    """Fade the best counts, and replace those that are beaten. Return whether a place changed."""
+    changed = False
+    for which in (OWN, SWARM):
+        best = bests[which]
+        best[SERVED] *= kept
+        for station in range(len(heard)):
+            row = heard[station]
+            if row[SITE] < 0 or (which == OWN and station != me):
+                continue
+            same = row[X_M] == best[X_M] and row[Y_M] == best[Y_M]
+            if same or row[SERVED] > best[SERVED]:
+                best[X_M], best[Y_M], best[SERVED] = row[X_M], row[Y_M], row[SERVED]
+                changed |= not same
+    return changed
+
+
+@kernel
+def _accelerate(
+    velocity_m: Floats,
+    bests: Floats,
+    heard: Floats,
+    me: int,
+    unit_m: Floats,
+    inertia: float,
+    own_pull: float,
+    swarm_pull: float,
+    separation: float,
+    wander: float,
+    key: int,
+) -> tuple[float, float]:
+    """v ← w v + c₁ r₁ (own best − x) + c₂ r₂ (swarm's best − x) + push + noise. Return x + v."""
+    shortfall = 1 - heard[me, SERVED] / max(heard[me, SERVED], bests[SWARM, SERVED], 1.0)
+    for axis in (X_M, Y_M):
+        here_m, push = heard[me, axis], 0.0
+        for other in range(len(heard)):
+            u = (heard[me, X_M] - heard[other, X_M]) / unit_m[0]
+            v = (heard[me, Y_M] - heard[other, Y_M]) / unit_m[1]
+            apart = math.sqrt(u * u + v * v)
+            if 0 < apart < APART:
+                push += (v if axis else u) / apart * (APART - apart)
+        speed = inertia * velocity_m[axis] / unit_m[axis] + separation * push
+        speed += wander * shortfall * (2 * random_share(key, axis) - 1)
+        for which, pull in ((OWN, own_pull), (SWARM, swarm_pull)):
+            if bests[which, SERVED] > 0:
+                away = (bests[which, axis] - here_m) / unit_m[axis]
+                speed += pull * random_share(key, 2 + 2 * which + axis) * away
+        velocity_m[axis] = min(LONGEST, max(-LONGEST, speed)) * unit_m[axis]
+    return heard[me, X_M] + velocity_m[0], heard[me, Y_M] + velocity_m[1]
+
+
+class Swarm(Learner, kind="swarm"):
+    """Is drawn to its own best place and to the best heard, and pushed away from the others."""
+
+    class Settings(scenario.Settings):
+        inertia: Share = 0.5
+        """The share of its last move that it keeps."""
+        own_pull: Weight = 1.5
+        """Toward the place of its own best count."""
+        swarm_pull: Weight = 0.2
+        """Toward the place of the best count that it heard."""
+        separation: Weight = 0.5
+        """Away from stations whose footprints overlap its own."""
+        wander: Weight = 1.0
+        """The largest random move, in footprint radii, of a station that serves nobody."""
+        memory_s: Seconds | None = None
+        """A best count fades by a factor of e in this time. Left out: 100 hops."""
+
+    values_label = "Best count remembered (users)"
+
+    def setup(self) -> None:
+        given, briefing = self.settings, self.briefing
+        self._unit_m = np.maximum(briefing.reach_m, briefing.spacing_m)
+        self._memory_s = given.memory_s or MEMORY_HOPS * hop_s(briefing)
+        wander = 0.0 if briefing.frozen else given.wander
+        self._weights = given.inertia, given.own_pull, given.swarm_pull, given.separation, wander
+        self._bests = np.zeros((2, 3))
+
+    def begin_episode(self, episode: int) -> None:
+        self._velocity_m, self._learnt_s = np.zeros(2), 0.0
+
+    def learn(self, seen: Observation) -> None:
+        kept = math.exp((self._learnt_s - seen.time_s) / self._memory_s)
+        self._learnt_s = seen.time_s
+        self.updates += 1
+        self.policy_changes += _remember(self._bests, seen.heard, self.station, kept)
+
+    def choose(self, seen: Observation) -> int:
+        x_m, y_m = _accelerate(
+            self._velocity_m,
+            self._bests,
+            seen.heard,
+            self.station,
+            self._unit_m,
+            *self._weights,
+            self.random.getrandbits(62),
+        )
+        return site_toward(self.sites_m, self.briefing.neighbours, seen.site, x_m, y_m)
+
+    def site_values(self) -> Floats:
+        values = np.full(len(self.sites_m), np.nan)
+        for x_m, y_m, count in self._bests[self._bests[:, SERVED] > 0]:
+            values[np.hypot(*(self.sites_m - (x_m, y_m)).T).argmin()] = count
+        return values
+
+    def policy(self) -> Policy:
+        return {"bests": self._bests.copy()}
+
+    def restore(self, policy: Policy) -> None:
+        self._bests = numbers(policy, "bests", self._bests.shape)

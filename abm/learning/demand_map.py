@@ -1,0 +1,312 @@
+"""A station's map of where the users are, learnt from the counts under footprints.
+
+Positions (u, v) are in footprint units, in which a footprint is the unit circle. Every operation
+touches only the cells about one footprint, so its cost does not grow with the map.
+"""
+
+import math
+from typing import Any, Final, TypeAlias
+
+import numpy as np
+
+from abm.kernels import Floats, Ints, kernel
+from abm.learning.base import Briefing, Policy
+from abm.learning.observation import SERVED, SITE, X_M, Y_M
+from abm.learning.roster import HOVERED, MAPPED_S, SENT_S, Roster, place_at
+from abm.learning.saved import numbers
+from abm.learning.travel import hop_s
+from abm.scenario import InputError
+
+MAX_CELLS: Final = 50_000_000
+# The share of the users under two footprints that neither station serves.
+JAMMED: Final = {"served": 0.0, "depends": 0.5, "unserved": 1.0}
+# In a larger fleet, a station maps its own count and this many more at a time, in rotation.
+MOST_COUNTS: Final = 32
+
+# A count is about as uncertain as the map's forecast of it, since a cell's users are not even.
+NOISE: Final = 1.0
+# A cell that looks empty or certain still takes a part of a correction.
+LEAST_MEAN, LEAST_DOUBT = 0.2, 0.01
+# A count leaves this doubt one unit away, and says nothing of places beyond `BEARING` units.
+DOUBT_AT_1, BEARING = 0.25, 1.6
+# Change is gauged between counts this many hops apart, and over about the last 30 such pairs.
+LAG_HOPS, GAUGE_RATE = 16, 0.03
+USUAL_RATE: Final = 0.01
+
+# The layers of `cells`: the users in a cell; the value of `change` at which its doubt was nil;
+# and the users who slipped away from stations nearby since a station last looked there.
+MEAN, KNOWN_AT, STRAYED = range(3)
+# The columns of `marks`: for each site, an earlier count, its time, and the area that gave it.
+COUNT, MARKED_S, AREA = range(3)
+
+Grid: TypeAlias = Any  # one record of `GRID`, which the kernels read and write by name
+GRID: Final = np.dtype(
+    [
+        (name, np.float64)
+        for name in (
+            *("unit_x_m", "unit_y_m", "first_u", "first_v", "cell_u", "cell_v"),
+            "rim",  # the width of a footprint's soft edge
+            *("jammed", "speed_m_s", "hop_s", "now_s"),
+            "change",  # the doubt that time has added since the run began
+            *("squares", "spans"),  # their ratio is its rate, as gauged
+            "fade_per_s",  # its rate, where that is set
+            *("usual", "even"),  # a station's mean count of late, and among evenly spread users
+        )
+    ]
+)
+
+
+@kernel
+def cell_of(grid: Grid, u: float, v: float) -> tuple[int, int]:
+    return round((u - grid.first_u) / grid.cell_u), round((v - grid.first_v) / grid.cell_v)
+
+
+@kernel
+def doubt_at(cells: Floats, grid: Grid, column: int, row: int) -> float:
+    """Return the relative variance, from 0 to 1, of the count of a footprint centred on a cell."""
+    return min(1.0, grid.change - cells[column, row, KNOWN_AT])
+
+
+@kernel
+def _window(cells: Floats, grid: Grid, u: float, v: float, radius: float) -> tuple[int, ...]:
+    """Return the ranges of the columns and rows whose centres may lie within `radius`."""
+    u, v = u - grid.first_u, v - grid.first_v
+    return (
+        max(0, math.ceil((u - radius) / grid.cell_u)),
+        min(cells.shape[0], math.floor((u + radius) / grid.cell_u) + 1),
+        max(0, math.ceil((v - radius) / grid.cell_v)),
+        min(cells.shape[1], math.floor((v + radius) / grid.cell_v) + 1),
+    )
+
+
+@kernel
+def _squared(grid: Grid, column: int, row: int, u: float, v: float) -> float:
+    """Return the square of a cell's distance from a point."""
+    east, north = grid.first_u + column * grid.cell_u - u, grid.first_v + row * grid.cell_v - v
+    return east * east + north * north
+
+
+@kernel
+def _under(grid: Grid, squared: float) -> float:
+    """Return the share of a cell that lies under a footprint. The soft edge keeps the area π."""
+    return min(1.0, max(0.0, 0.5 + (1 - squared) / (2 * grid.rim)))
+
+
+@kernel
+def _list_near(near: Ints, at: Floats, station: int, u: float, v: float) -> int:
+    """List the other stations whose footprints overlap one at (u, v), and return how many."""
+    count = 0
+    for other in range(len(at)):
+        near[count] = other
+        count += other != station and (at[other, 0] - u) ** 2 + (at[other, 1] - v) ** 2 < 5
+    return count
+
+
+@kernel
+def worth(
+    cells: Floats, grid: Grid, at: Floats, station: int, u: float, v: float, near: Ints
+) -> tuple[float, float]:
+    """Return the users that a station adds at (u, v), with the others `at` their places.
+
+    Also return the share of its footprint that no other station covers. `near` is scratch.
+    """
+    others = _list_near(near, at, station, u, v)
+    west, east, south, north = _window(cells, grid, u, v, math.sqrt(1 + grid.rim))
+    users = area = clear = 0.0
+    for column in range(west, east):
+        for row in range(south, north):
+            share = _under(grid, _squared(grid, column, row, u, v))
+            none, one = 1.0, 0.0  # the shares of the cell under none and one of the others
+            for i in range(others):
+                theirs = _under(grid, _squared(grid, column, row, at[near[i], 0], at[near[i], 1]))
+                none, one = none * (1 - theirs), one * (1 - theirs) + none * theirs
+            users += share * (none - grid.jammed * one) * cells[column, row, MEAN]
+            area, clear = area + share, clear + share * none
+    return users, clear / area
+
+
+@kernel
+def _fit(
+    cells: Floats, grid: Grid, at: Floats, sender: int, count: float, near: Ints, gains: Floats
+) -> tuple[float, float]:
+    """Correct the means under a station by its count: a Kalman update with no covariances.
+
+    Return the users that this added to the map, and the share of the footprint that is its own.
+    """
+    u, v = at[sender, 0], at[sender, 1]
+    others, cell_share = _list_near(near, at, sender, u, v), grid.cell_u * grid.cell_v / math.pi
+    west, east, south, north = _window(cells, grid, u, v, math.sqrt(1 + grid.rim))
+    least = LEAST_MEAN * max(grid.usual, count) * cell_share
+    forecast = spread = area = added = 0.0
+    for column in range(west, east):
+        for row in range(south, north):
+            own, mean = _squared(grid, column, row, u, v), cells[column, row, MEAN]
+            share = _under(grid, own)
+            variance = (mean + least) * (doubt_at(cells, grid, column, row) + LEAST_DOUBT)
+            spread += NOISE * share * share * variance
+            for i in range(others if share else 0):
+                other_u, other_v = at[near[i], 0], at[near[i], 1]
+                theirs = _squared(grid, column, row, other_u, other_v)
+                apart = math.sqrt((other_u - u) ** 2 + (other_v - v) ** 2)
+                nearer = 1.0 if sender < near[i] else 0.0
+                if apart > 0:
+                    nearer = min(1.0, max(0.0, 0.5 + (theirs - own) / (2 * apart * grid.rim)))
+                share *= (1 - grid.jammed) * nearer + grid.jammed * (1 - _under(grid, theirs))
+            gains[column - west, row - south] = share * variance
+            forecast += share * mean
+            spread += share * share * variance
+            area += share * cell_share
+    for column in range(west, east):
+        for row in range(south, north):
+            step = gains[column - west, row - south] * (count - forecast) / spread
+            step = max(step, -cells[column, row, MEAN])
+            cells[column, row, MEAN] += step
+            added += step
+    return added, area
+
+
+@kernel
+def _settle(cells: Floats, grid: Grid, u: float, v: float, strayed: float) -> None:
+    """Lower the doubt about a place where a count was taken, and note any users lost there."""
+    at_column, at_row = cell_of(grid, u, v)
+    u, v = grid.first_u + at_column * grid.cell_u, grid.first_v + at_row * grid.cell_v
+    west, east, south, north = _window(cells, grid, u, v, BEARING)
+    for column in range(west, east):
+        for row in range(south, north):
+            squared = _squared(grid, column, row, u, v)
+            known_at = grid.change - DOUBT_AT_1 * squared
+            cells[column, row, KNOWN_AT] = max(cells[column, row, KNOWN_AT], known_at)
+            if squared < BEARING**2:
+                unseen = min(1.0, 2 * squared)
+                cells[column, row, STRAYED] = unseen * (cells[column, row, STRAYED] + strayed)
+
+
+@kernel
+def _gauge(grid: Grid, mark: Floats, count: float, sent_s: float, area: float) -> None:
+    """Set a count beside an earlier one from the same site, to learn how fast demand changes."""
+    lag_s, gap_s = LAG_HOPS * grid.hop_s, sent_s - mark[MARKED_S]
+    if gap_s < lag_s:
+        return
+    if abs(area - mark[AREA]) < 0.02:  # or else it is the neighbours that changed
+        size = (count + mark[COUNT]) / 2 + 0.1 * grid.usual
+        grid.squares += GAUGE_RATE * ((count - mark[COUNT]) ** 2 - grid.squares)
+        grid.spans += GAUGE_RATE * (size * size * min(gap_s, 4 * lag_s) - grid.spans)
+    mark[COUNT], mark[MARKED_S], mark[AREA] = count, sent_s, area
+
+
+@kernel
+def _take_in(
+    cells: Floats,
+    grid: Grid,
+    marks: Floats,
+    sites_m: Floats,
+    rows: Floats,
+    track: Floats,
+    me: int,
+    now_s: float,
+    first: int,
+) -> int:
+    """Fade the map, take in the roster's counts that are news, and return how many those were."""
+    grid.change += (grid.fade_per_s or grid.squares / (grid.spans + 1e-30)) * (now_s - grid.now_s)
+    grid.now_s = now_s
+    stations, total, known = len(rows), 0.0, 0
+    for row in rows:
+        total, known = total + row[SERVED], known + (row[SITE] >= 0)
+    grid.usual += USUAL_RATE * (max(total / known, grid.even) - grid.usual)
+
+    at, near, gains = np.empty((stations, 2)), np.empty(stations, np.int64), np.empty((9, 9))
+    taken, at_s = 0, np.nan
+    for turn in range(stations):
+        sender = (first + turn) % stations
+        row, site = rows[sender], int(rows[sender, SITE])
+        repeats = row[SENT_S] < row[MAPPED_S] + grid.hop_s
+        if site < 0 or repeats or (taken >= MOST_COUNTS and sender != me):
+            continue
+        if row[SENT_S] != at_s:
+            at_s = row[SENT_S]
+            place_at(at, at_s, rows, track, me, sites_m, grid.speed_m_s)
+            for station in range(stations):
+                at[station, 0] /= grid.unit_x_m
+                at[station, 1] /= grid.unit_y_m
+        added, area = _fit(cells, grid, at, sender, row[SERVED], near, gains)
+        _settle(cells, grid, at[sender, 0], at[sender, 1], -added if row[HOVERED] else 0.0)
+        if sites_m[site, 0] == row[X_M] and sites_m[site, 1] == row[Y_M]:
+            _gauge(grid, marks[site], row[SERVED], at_s, area)
+        row[MAPPED_S], row[HOVERED] = at_s, 1
+        taken += 1
+    return taken
+
+
+@kernel
+def _lone_counts(cells: Floats, grid: Grid, sites: Floats) -> Floats:
+    counts, nobody, near = np.empty(len(sites)), np.empty((0, 2)), np.empty(0, np.int64)
+    for site in range(len(sites)):
+        counts[site] = worth(cells, grid, nobody, site, sites[site, 0], sites[site, 1], near)[0]
+    return counts
+
+
+class DemandMap:
+    """A mean and a doubt for each cell of about half a footprint's radius."""
+
+    def __init__(self, briefing: Briefing, station: int, fade_s: float | None) -> None:
+        self._station, self._sites_m = station, briefing.sites_m
+        # Between far-flung sites there is nothing to choose, and so nothing to map.
+        self._unit_m = unit_m = np.maximum(briefing.reach_m, np.divide(briefing.spacing_m, 2))
+        self.sites = np.ascontiguousarray(briefing.sites_m / unit_m)
+        # Cells fit the lattice: a whole number of them to a site, or of sites to a cell.
+        spacing = briefing.spacing_m / unit_m
+        cell = spacing * np.round(0.5 / spacing).clip(1) / np.round(2 * spacing).clip(1)
+        # The grid holds the area and the sites' footprints.
+        corner = self.sites.min(axis=0)
+        first = corner - cell * np.ceil(np.maximum(corner, 1) / cell)
+        last = np.maximum(self.sites.max(axis=0) + 1, briefing.size_m / unit_m)
+        columns, rows = (np.ceil((last - first) / cell) + 1).astype(int).tolist()
+        if columns * rows * briefing.stations > MAX_CELLS:
+            problem = f"the stations' maps are past the limit of {MAX_CELLS:,} cells in all"
+            cure = "use fewer stations, or a wider stations.sites.spacing_m"
+            raise InputError(f"{problem}; {cure}", "learner.kind")
+
+        per_footprint = briefing.users / max(1.0, np.prod(briefing.size_m / unit_m) / math.pi)
+        self.cells = np.empty((columns, rows, 3))
+        self.cells[:] = per_footprint * cell.prod() / math.pi, -1, 0
+        self._marks = np.empty((len(self.sites), 3))
+        self._first, self._began = 0, 0.0
+        self.grid = grid = np.zeros(1, GRID)[0]
+        grid["unit_x_m"], grid["unit_y_m"] = unit_m
+        grid["first_u"], grid["first_v"] = first
+        (grid["cell_u"], grid["cell_v"]), grid["rim"] = cell, cell.max()
+        grid["jammed"], grid["speed_m_s"] = JAMMED[briefing.overlap], briefing.speed_m_s or math.inf
+        grid["hop_s"], grid["fade_per_s"] = hop_s(briefing), 1 / (fade_s or math.inf)
+        grid["usual"] = grid["even"] = min(per_footprint, briefing.users / briefing.stations)
+
+    def begin_episode(self) -> None:
+        """The users are back where they began, which is as much change again as there has been."""
+        self.grid["change"] += self.grid["change"] - self._began
+        self._began, self.grid["now_s"], self._marks[:] = self.grid["change"], 0, -np.inf
+
+    def take_in(self, roster: Roster, now_s: float) -> int:
+        """Bring the map up to the present, and return how many counts were news."""
+        self._first += MOST_COUNTS
+        own = self.cells, self.grid, self._marks, self._sites_m
+        return _take_in(*own, roster.rows, roster.track, self._station, now_s, self._first)
+
+    def lone_counts(self) -> Floats:
+        """Return what a lone station would serve from each site."""
+        return _lone_counts(self.cells, self.grid, self.sites)
+
+    def policy(self) -> Policy:
+        return {
+            "unit_m": self._unit_m,
+            "users": self.cells[:, :, MEAN].copy(),
+            "doubt": (self.grid["change"] - self.cells[:, :, KNOWN_AT]).clip(0, 1),
+            "gauge": np.array([self.grid[name] for name in ("squares", "spans", "usual")]),
+        }
+
+    def restore(self, policy: Policy) -> None:
+        if not np.allclose(numbers(policy, "unit_m", (2,)), self._unit_m):
+            saved, own = (f"[{x:g}, {y:g}] m" for x, y in (policy["unit_m"], self._unit_m))
+            raise InputError(f"maps footprints of {saved}, not {own}; use its radio and altitude_m")
+        self.cells[:, :, MEAN] = numbers(policy, "users", self.cells.shape[:2])
+        self.cells[:, :, KNOWN_AT] = -numbers(policy, "doubt", self.cells.shape[:2])
+        self.grid["squares"], self.grid["spans"], usual = numbers(policy, "gauge", (3,))
+        self.grid["usual"] = max(usual, self.grid["even"])

@@ -1,0 +1,28 @@
+"""Getting about the lattice of sites."""
+
+import math
+
+from abm.kernels import Floats, Ints, kernel
+from abm.learning.base import Briefing
+
+
+def hop_s(briefing: Briefing) -> float:
+    """Return the time to fly one footprint's radius, and at least the time between decisions.
+
+    It is the pace at which a station can learn, so other times are scaled from it.
+    """
+    hop_m = sum(map(max, briefing.reach_m, briefing.spacing_m)) / 2
+    return max(briefing.decide_every_s, hop_m / (briefing.speed_m_s or math.inf))
+
+
+@kernel
+def site_toward(sites_m: Floats, neighbours: Ints, site: int, x_m: float, y_m: float) -> int:
+    """Walk the lattice from a site, for as long as a step leads nearer to a point."""
+    least, origin = (sites_m[site, 0] - x_m) ** 2 + (sites_m[site, 1] - y_m) ** 2, -1
+    while site != origin:
+        origin = site
+        for neighbour in neighbours[origin]:
+            squared = (sites_m[neighbour, 0] - x_m) ** 2 + (sites_m[neighbour, 1] - y_m) ** 2
+            if neighbour >= 0 and squared < least:
+                site, least = neighbour, squared
+    return site
