@@ -106,23 +106,31 @@ def _span_s(study: Findings, numbers: list[int]) -> float:
     return max(time["steps"] * time["episodes"] * time["step_s"] for time in times)
 
 
+def spaced(numbers: list[int], most: int) -> list[int]:
+    """Return at most so many of some combinations, evenly picked."""
+    return numbers[:: -(-len(numbers) // most)]
+
+
+def _drawn(study: Findings) -> dict[str, list[int]]:
+    groups = list(study.groups.items())[:MOST_PANELS]
+    return {name: spaced(numbers, MOST_NAMED) for name, numbers in groups}
+
+
 def _by_group(study: Findings, column: int, ylabel: str) -> tuple[Panels, dict[str, Line2D]]:
-    groups = dict(list(study.groups.items())[:MOST_PANELS])
+    groups = _drawn(study)
     spans_s = [_span_s(study, numbers) for numbers in groups.values()]
     panels = Panels(list(groups), spans_s, ylabel, max(map(len, groups.values())))
     legend = {}
     for axes, numbers in zip(panels.axes, groups.values(), strict=True):
-        named = numbers[:: 1 if len(numbers) <= MOST_NAMED else len(numbers) // 8]
         for number in numbers:
             line = panels.band(axes, study.bands(number), column, **look(study, number))
-            if number in named:
-                legend[study.name(number, study.line_keys) or "Mean"] = line
+            legend[study.name(number, study.line_keys) or "Mean"] = line
     return panels, legend
 
 
 def coverage(study: Findings) -> Figure:
     panels, legend = _by_group(study, TOTAL, "Users covered")
-    for axes, numbers in zip(panels.axes, study.groups.values(), strict=False):
+    for axes, numbers in zip(panels.axes, _drawn(study).values(), strict=True):
         first, *others = (study.bands(number) for number in numbers)
         best = first.mean[:, OPTIMUM]
         # Where the combinations' users differ, so do their optima: the shares then tell more.

@@ -1,5 +1,6 @@
 """A study's runs, arranged for its report: names, groups, figures by seed, and mean curves."""
 
+import re
 import tomllib
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ import numpy as np
 from abm.analysis.statistics import Blocks, NoTest, half_width
 from abm.kernels import Floats
 from abm.report.study_words import title, unit_of
-from abm.results.study import StudyFiles, scenario_name
+from abm.results.study import StudyFiles, Value, scenario_name
 
 BAND_POINTS: Final = 100
 RUN_POINTS: Final = 250
@@ -29,6 +30,20 @@ class Bands:
     half: Floats
 
 
+def _brief(levels: list[Value]) -> list[str]:
+    """Return a key's labels, rounded or cut where they are long, and still distinct."""
+    labels = [
+        re.sub(r"\d+\.\d{7,}", lambda number: f"{float(number[0]):.4g}", level.label)
+        for level in levels
+    ]
+    if len(set(labels)) < len(labels):
+        labels = [level.label for level in levels]
+    return [
+        label if len(label) <= LONGEST else f"{label[: LONGEST - 5]}… #{place + 1}"
+        for place, label in enumerate(labels)
+    ]
+
+
 class Findings:
     """Combinations go by their numbers. Those without a finished run are left out."""
 
@@ -36,6 +51,7 @@ class Findings:
         self.files = files
         self.numbers = sorted({number for number, _ in files.summaries})
         self.keys = [key for key, levels in files.vary.items() if len(levels) > 1]
+        self.labels = {key: _brief(levels) for key, levels in files.vary.items()}
         self.figures = self._gather()
         self.measure = files.plan.measure
         if self.measure not in self.figures:
@@ -93,11 +109,6 @@ class Findings:
         """Return which of a key's values a combination has."""
         return self.files.plan.combinations[number].levels[list(self.files.vary).index(key)]
 
-    def label(self, key: str, place: int) -> str:
-        """Return a value's label. A long one is cut, and numbered so that it stays distinct."""
-        label = self.files.vary[key][place].label
-        return label if len(label) <= LONGEST else f"{label[: LONGEST - 5]}… #{place + 1}"
-
     def name(self, number: int, keys: list[str] | None = None) -> str:
         """Name a combination by some keys: by default, by all that vary."""
         words = [self._word(number, key) for key in (self.keys if keys is None else keys)]
@@ -105,7 +116,7 @@ class Findings:
 
     def _word(self, number: int, key: str) -> str:
         place = self.place(number, key)
-        level, label = self.files.vary[key][place], self.label(key, place)
+        level, label = self.files.vary[key][place], self.labels[key][place]
         if level.label != level.value or key.endswith(("kind", "scenario")):
             return label  # a kind's name, a table's or the user's own speaks for itself
         last = key.rpartition(".")[2]

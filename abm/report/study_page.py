@@ -46,12 +46,14 @@ def _first(shown: int, total: int, what: str) -> str:
 def _curves(study: Findings) -> dict[str, Section]:
     text = "Lines are means over the seeds, and bands their 95% intervals."
     cases = text + _first(MOST_PANELS, len(study.groups), "cases")
+    if max(map(len, study.groups.values())) > MOST_NAMED:
+        cases += f" A panel holds up to {MOST_NAMED} values, evenly picked."
     parts = {"coverage": Section("Global coverage", cases, study_curves.coverage(study))}
     if "optimum_share" in study.figures:
         cases += " Each run is divided by its own optimum: the best placement on the sites."
         parts["share"] = Section("Share of the optimum", cases, study_curves.share(study))
 
-    numbers = study.numbers[:: -(-len(study.numbers) // MOST_PANELS)]
+    numbers = study_curves.spaced(study.numbers, MOST_PANELS)
     text += _first(MOST_STATIONS, int(study.values(numbers[0], "stations").max()), "stations")
     if len(numbers) < len(study.numbers):
         text += f" The panels are {len(numbers)} of the {len(study.numbers):,} combinations."

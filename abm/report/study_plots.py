@@ -106,7 +106,8 @@ def trend(study: Findings, key: str) -> Figure:
     if ticks.min() > 0 and ticks.max() >= 50 * ticks.min() and np.median(ticks) < 0.4 * ticks.max():
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())
-    axes.locator_params("y", nbins=6)
+    elif (ticks % 1 == 0).all():
+        axes.locator_params("x", integer=True)
     if len(ticks) <= 12:
         axes.set_xticks(ticks, [f"{tick:,.7g}" for tick in ticks])
     axes.grid(axis="y", color="#E6E6E6", linewidth=0.5)
@@ -118,7 +119,7 @@ def trend(study: Findings, key: str) -> Figure:
 def heat_map(study: Findings) -> Figure:
     """The line key runs across; the other keys' values run down."""
     (key,) = study.line_keys
-    across = [study.label(key, place) for place in range(len(study.files.vary[key]))]
+    across = study.labels[key]
     means = np.full((len(study.groups), len(across)), np.nan)
     for row, numbers in enumerate(study.groups.values()):
         for number in numbers:
