@@ -48,10 +48,13 @@ def middle(latitude: Floats, longitude: Floats) -> tuple[float, float]:
 
 def from_grid(epsg: int, x: Floats, y: Floats) -> tuple[Floats, Floats] | None:
     """Return the longitude and latitude of points on a map grid, or None for an unknown code."""
-    from pyproj import Transformer
+    from pyproj import CRS, Transformer
     from pyproj.exceptions import ProjError
 
     try:
-        return Transformer.from_crs(epsg, 4326, always_xy=True).transform(x, y)
+        grid = CRS.from_epsg(epsg)
+        if not (grid.is_projected or grid.is_geographic):
+            return None
+        return Transformer.from_crs(grid, 4326, always_xy=True).transform(x, y)
     except ProjError:
         return None

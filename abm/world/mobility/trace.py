@@ -42,7 +42,7 @@ def cut_into_legs(fixes: Fixes, fixes_m: Floats, step_s: float, settings: "Trace
 
     from_m, gap_s = fixes_m[fixes.rows[begins]], fixes.times_s[ends] - fixes.times_s[begins]
     stays = fixes.stays if settings.stay is None else settings.stay
-    joined = np.where(last, stays, gap_s <= (settings.max_gap_s or math.inf))
+    joined = np.where(last, stays, gap_s.round(6) <= (settings.max_gap_s or math.inf))
     share = np.where(joined, step_s / np.where(last, 1, gap_s), np.nan)
     change_m = (fixes_m[fixes.rows[ends]] - from_m) * share[:, None]
     from_m = np.where((late <= ON_STEP)[:, None], from_m, from_m + change_m * late[:, None])

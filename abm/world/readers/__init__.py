@@ -1,6 +1,6 @@
 """Files of places and of fixes. Each format becomes a `Table`; the rest is common to all."""
 
-import hashlib
+import zlib
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, Final
@@ -13,7 +13,7 @@ from abm.world.readers.markup import MAX_BYTES, read_markup
 from abm.world.readers.options import FileOptions, PlaceOptions, TraceOptions
 from abm.world.readers.parquet import read_parquet
 from abm.world.readers.places import Places, places_in
-from abm.world.readers.table import RowError, Table
+from abm.world.readers.table import CHUNK_BYTES, RowError, Table
 from abm.world.readers.waypoints import read_bonnmotion, read_ns2
 
 READERS: Final = {
@@ -37,30 +37,32 @@ UNREADABLE: Final = ("xlsx", "xls", "ods", "numbers", "zip", "shp", "gpkg", "kml
 
 
 def read_places(options: PlaceOptions) -> Places:
-    return _read(places_in, options, _digest(options))
+    return _read(places_in, options, _version(options))
 
 
 def read_fixes(options: TraceOptions) -> Fixes:
-    return _read(fixes_in, options, _digest(options))
+    return _read(fixes_in, options, _version(options))
 
 
-def _digest(options: FileOptions) -> bytes:
-    """Return the mark of a file's contents. Its size and date can both survive an edit."""
+def _version(options: FileOptions) -> tuple[int, ...]:
+    """Return what an edit changes. A checksum is part of it: size and dates can survive one."""
     path = options.path
     try:
-        size = path.stat().st_size
-        if size > MAX_BYTES:
+        stat, checksum = path.stat(), 0
+        if stat.st_size > MAX_BYTES:
             raise InputError(f"is past the limit of {MAX_BYTES:,} bytes; cut it", source=path)
-        if not size:
+        if not stat.st_size:
             raise InputError("is empty; export it again", source=path)
         with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").digest()
+            while chunk := file.read(CHUNK_BYTES):
+                checksum = zlib.crc32(chunk, checksum)
+        return checksum, stat.st_size, stat.st_mtime_ns
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", source=path) from None
 
 
 @lru_cache(maxsize=2)
-def _read(interpret: Callable[[Table, Any], Any], options: FileOptions, digest: bytes) -> Any:
+def _read(interpret: Callable[[Table, Any], Any], options: FileOptions, version: object) -> Any:
     """Parse a file once, though loading a scenario and building its world both ask for it."""
     path = options.path
     extension = path.name.lower().removesuffix(".gz").rpartition(".")[2]

@@ -34,16 +34,26 @@ def fixes_in(table: Table, options: TraceOptions) -> Fixes:
         lambda row: f"is past the limit of {MAX_SECONDS:,} s after the first fix; correct it",
     )
     ids, users = _users(table, options, len(positions))
-    rows = np.lexsort((times_s, users))
+    rows = _by_user_and_time(users, times_s)
     users, times_s = users[rows], times_s[rows]
+    ties = (users[1:] == users[:-1]) & (times_s[1:] == times_s[:-1])
+    if ties.any():  # put them in the file's order
+        rows = rows[np.lexsort((rows, np.cumsum(np.append(True, ~ties))))]
     if options.ties == "refuse" and not table.ordered:
-        tied = np.flatnonzero((users[1:] == users[:-1]) & (times_s[1:] == times_s[:-1]))
+        tied = np.flatnonzero(ties)
         one, other, east, north = rows[tied], rows[tied + 1], positions.east, positions.north
         if (apart := (east[one] != east[other]) | (north[one] != north[other])).any():
             problem = f"has the user and time of {table.where(one[apart][0])}, in another place"
             cure = f'check the ids and times, or set {options.key("ties")} = "last"'
             raise RowError(other[apart][0], f"{problem}; {cure}")
     return Fixes(positions, rows, users, times_s, ids, table.stays)
+
+
+def _by_user_and_time(users: Ints, times_s: Floats) -> Ints:
+    """Several times as fast as `np.lexsort`, but leaves ties in any order."""
+    in_order = (times_s[1:] >= times_s[:-1]).all()
+    rows = np.arange(len(users)) if in_order else np.argsort(times_s)
+    return rows[pc.sort_indices(pa.array(users[rows])).to_numpy().view(np.int64)]
 
 
 def _positions_and_times(table: Table, options: TraceOptions) -> tuple[Positions, Floats]:

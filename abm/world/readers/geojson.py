@@ -32,6 +32,7 @@ def read_geojson(options: FileOptions) -> Table:
         raise InputError("is not GeoJSON; give a FeatureCollection of points", source=path)
 
     numbers, points, properties = [], [], []
+    keys: dict[str, None] = {}
     for number, feature in enumerate(features):
         members = _points(feature, f"features[{number}]", path)
         # A weight or an id of several points together is not that of any one of them.
@@ -39,9 +40,10 @@ def read_geojson(options: FileOptions) -> Table:
         own = own if isinstance(own, dict) else {}
         numbers += [number] * len(members)
         points += members
-        properties += [own if len(members) == 1 else dict.fromkeys(own)] * len(members)
+        properties += [own if len(members) == 1 else {}] * len(members)
+        keys |= dict.fromkeys(own)
     check_length(len(points), path)
-    names = AXES + list(dict.fromkeys(name for each in properties for name in each))
+    names = AXES + list(keys)
 
     def column(index: int) -> pa.ChunkedArray:
         if index < len(AXES):

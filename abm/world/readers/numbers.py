@@ -24,10 +24,12 @@ def is_numeric(cells: Any) -> bool:
 
 def as_text(cells: Any) -> Any:
     """Return cells as trimmed text, in which wide digits and odd spaces are the usual ones."""
-    cells = pc.fill_null(pc.cast(cells, pa.string()), "")
+    cells = pc.cast(cells, pa.string())
+    if cells.null_count:
+        cells = pc.fill_null(cells, "")
     if not all(characters(part).isascii() for part in cells.chunks):
         cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "−", "-")
-    return pc.utf8_trim_whitespace(cells)
+    return pc.ascii_trim_whitespace(cells)
 
 
 def _floats(cells: Any) -> Floats:

@@ -73,14 +73,17 @@ def from_dates(cells: Any, options: TraceOptions) -> Floats:
     cells = as_text(cells)
     if options.time_format:
         try:
+            if "%" not in options.time_format:  # pandas would take "mixed" as leave to guess
+                raise ValueError
             times = _parse(cells, options.time_format)
         except (ValueError, re.error):
             problem = 'is no format of dates; write one such as "%d/%m/%Y %H:%M:%S"'
             raise InputError(problem, options.key("time_format")) from None
         return _elapsed(times, cells, options)
-    for zone in (None, "UTC"):
-        with suppress(pa.ArrowInvalid):
-            return _elapsed(pc.cast(cells, pa.timestamp("us", zone)).to_pandas(), cells, options)
+    with suppress(pa.ArrowInvalid):
+        iso = pa.timestamp("us", "UTC" if re.search(OFFSET, cells[0].as_py()) else None)
+        pc.cast(cells[:1], iso)  # Arrow is slow to fail on a million cells
+        return _elapsed(pc.cast(cells, iso).to_pandas(), cells, options)
     if re.match(CLOCK, cells[0].as_py()):
         return _from_clock(cells)
     return _from_written_dates(cells, options)

@@ -92,7 +92,7 @@ def read_ns2(options: FileOptions) -> Table:
         check_length(number, path)
         if line.startswith("#") or NS2_OTHER.search(line):
             continue
-        if not (match := NS2.fullmatch(line)):
+        if not (match := NS2.fullmatch(" ".join(line.split()))):
             problem = f"{shown(line)} is no `set X_`, `set Y_` or `setdest`; correct or delete it"
             raise InputError(problem, f"line {number}", path)
         words = [match["value"]] if match["axis"] else list(match.group(5, 6, 7))
