@@ -17,7 +17,6 @@ else:  # Solara imports this module again, once its settings are in place
 
     from abm import CoverageModel
     from abm.report.style import colour
-    from viz.page import PLAY_INTERVAL_MS
 
     class Stock(mesa.Model):
         def __init__(self):
@@ -38,4 +37,5 @@ else:  # Solara imports this module again, once its settings are in place
 
     @solara.component
     def Page():
-        SolaraViz(solara.use_memo(Stock, []), components=[SPACE], play_interval=PLAY_INTERVAL_MS)
+        model = solara.use_memo(Stock, [])
+        SolaraViz(model, components=[SPACE], play_interval=server.PLAY_INTERVAL_MS)

@@ -200,11 +200,14 @@ def test_absent_users_are_left_out_and_a_large_crowd_is_sampled(monkeypatch):
     figures, arrays = frames.frame(run, None)
     level_m = frames.scene(run.model)["levelM"]
     assert figures["present"] == 30
-    assert arrays["users"].T * level_m == pytest.approx(users_m[20:], abs=level_m)
+    packed, world = arrays["users"], run.model.world
+    levels = np.column_stack([packed >> 18, packed >> 4 & 16383]) - 8192.0
+    assert world.area.centre_m + levels * level_m == pytest.approx(users_m[20:], abs=level_m)
+    np.testing.assert_array_equal(packed & 15, world.server[20:] + 1)
 
     monkeypatch.setattr(frames, "MOST_USERS", 10)
     figures, arrays = frames.frame(run, None)
-    assert (figures["present"], len(arrays["server"])) == (30, 6)
+    assert (figures["present"], figures["isSample"], len(arrays["users"])) == (30, True, 6)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from viz.live import LiveRun
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 MOST_USERS: Final = 100_000
-# Users' positions go as 16-bit numbers, with this many levels along the area's longer side.
+# A user goes as 32 bits: x and y in 14 each, over twice the area's longer side, and a colour in 4.
 LEVELS: Final = 2**14
 # With more stations than this, the link is drawn only as one of them hears it.
 FEW_STATIONS: Final = 8
@@ -62,11 +62,8 @@ def frame(run: LiveRun, chosen: object) -> tuple[dict[str, Any], Arrays]:
     """Return the present state, with what the `chosen` station, if any, has learnt."""
     model, world, best = run.model, run.model.world, run.best
     station = chosen if type(chosen) is int and 0 <= chosen < len(model.stations) else None
-    users_m, server = shown_users(world, MOST_USERS)
-    levels = np.multiply(users_m.T, 1 / _level_m(model), dtype=np.float32)
     arrays: Arrays = {
-        "users": levels.clip(-32767, 32767, out=levels).astype(np.int16),
-        "server": server,
+        "users": _packed_users(model),
         "stations": world.fleet.status.astype(np.float32),
         "trailsM": run.trails_m.astype(np.float32),
         "heard": _heard(run, station or 0),
@@ -79,6 +76,7 @@ def frame(run: LiveRun, chosen: object) -> tuple[dict[str, Any], Arrays]:
     figures = {
         "covered": model.covered,
         "present": present_users(world),
+        "isSample": len(world.server) > MOST_USERS,
         "mean": run.curves.mean_covered,
         "episode": model.episode,
         "step": model.episode_step,
@@ -101,7 +99,21 @@ def frame(run: LiveRun, chosen: object) -> tuple[dict[str, Any], Arrays]:
 
 
 def _level_m(model: CoverageModel) -> float:
-    return float(model.world.area.size_m.max() / LEVELS)
+    return float(2 * model.world.area.size_m.max() / LEVELS)
+
+
+def _packed_users(model: CoverageModel) -> NDArray[np.uint32]:
+    """Return those who are drawn. The middle level is the area's centre; colour 0 is unserved."""
+    world, level_m = model.world, _level_m(model)
+    users_m, server = shown_users(world, MOST_USERS)
+    levels = np.multiply(users_m.T, 1 / level_m, dtype=np.float32)
+    levels += (LEVELS + 1) / 2 - world.area.centre_m[:, None].astype(np.float32) / level_m
+    x, y = levels.clip(0, LEVELS - 1, out=levels).astype(np.uint32)
+    hues = np.append(1 + np.arange(world.fleet.count) % len(style.COLOURS), 0).astype(np.uint32)
+    packed = x << 18 | y << 4 | hues.take(server)
+    # Users may be kept outside the area, even beyond the levels.
+    beyond = (x == 0) | (y == 0) | (x == LEVELS - 1) | (y == LEVELS - 1)
+    return packed[~beyond] if beyond.any() else packed
 
 
 def _heard(run: LiveRun, station: int) -> NDArray[np.int16]:

@@ -4,16 +4,19 @@ from typing import Any, Final
 
 import mesa
 import solara
-from mesa.visualization import SolaraViz
+from mesa.visualization import SolaraViz, solara_viz
 
 from abm.scenario import Scenario
+from viz.server import PLAY_INTERVAL_MS
 from viz.tab import Tab
 from viz.widgets import STATIC
 
 # The scenario that the command named, by its name in the picker.
 OPENED: Final[dict[str, Scenario]] = {}
-PLAY_INTERVAL_MS: Final = 15
 _TAB: Final[Any] = solara.create_context(None)
+
+# Mesa's count of steps renders the whole page anew at each one, which was most of a frame's cost.
+solara_viz.ShowSteps = lambda model: None
 
 
 def _player(tab: Tab) -> mesa.Model:

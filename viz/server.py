@@ -34,6 +34,7 @@ SOLARA_SETTINGS: Final = {
     "SOLARA_THEME_SHOW_BANNER": "false",
     "SOLARA_THEME_TITLE": "Skycover",
 }
+PLAY_INTERVAL_MS: Final = 15  # about a screen's refresh
 LOOPBACK_NAMES: Final = ("localhost", "127.0.0.1")
 
 

@@ -4,6 +4,8 @@ import { compact, faded, fill, polyline, stationColour, stroke, write } from "./
 
 // The columns of a station's row.
 const [X_M, Y_M, SITE, UP, COLUMNS] = [0, 1, 3, 4, 5];
+// A user's 32 bits hold x and y, as levels about the area's centre, and a colour.
+const [X_SHIFT, Y_SHIFT, LEVELS, HUE_BITS] = [18, 4, 2 ** 14, 15];
 // Up to this many users are discs. More are written straight into pixels, which is far quicker.
 const MOST_DISCS = 3000;
 const MOST_LABELS = 32;
@@ -38,7 +40,7 @@ export class MapView {
     const range = frame.values && this.drawValues();
     this.drawSites();
     this.drawFootprints();
-    if (frame.server.length <= MOST_DISCS) this.drawDiscs();
+    if (frame.users.length <= MOST_DISCS) this.drawDiscs();
     else this.drawPixels();
     if (layers.best && frame.best) this.drawBest();
     if (layers.link) this.drawLink();
@@ -138,45 +140,49 @@ export class MapView {
     }
   }
 
-  drawDiscs() {
-    const { pen, scene } = this;
-    const { users, server } = this.frame;
-    const count = server.length;
-    const radius = count <= 1200 ? 2.6 : 1.9;
+  /** Calls `visit` with each user's place on the sheet, and its colour: 0 for the unserved. */
+  forEachUser(visit) {
+    const { scene, frame } = this;
     const perLevel = scene.levelM * this.perM;
-    pen.setLineDash([]);
-    pen.lineWidth = 1;
-    pen.strokeStyle = UNSERVED_RING;
-    for (let i = 0; i < count; i++) {
-      const [x, y] = [this.left + users[i] * perLevel, this.bottom - users[count + i] * perLevel];
-      pen.beginPath();
-      pen.arc(x, y, server[i] < 0 ? radius - 0.5 : radius, 0, 2 * Math.PI);
-      if (server[i] < 0) pen.stroke();
-      else fill(pen, stationColour(scene, server[i]));
+    const [left, bottom] = this.at(scene.sizeM.map((sideM) => (sideM - LEVELS * scene.levelM) / 2));
+    const { users } = frame;
+    for (let i = 0; i < users.length; i++) {
+      const x = left + (users[i] >>> X_SHIFT) * perLevel;
+      const y = bottom - ((users[i] >>> Y_SHIFT) & (LEVELS - 1)) * perLevel;
+      visit(x, y, users[i] & HUE_BITS);
     }
   }
 
+  drawDiscs() {
+    const { pen, scene, frame } = this;
+    const radius = frame.users.length <= 1200 ? 2.6 : 1.9;
+    pen.setLineDash([]);
+    pen.lineWidth = 1;
+    pen.strokeStyle = UNSERVED_RING;
+    this.forEachUser((x, y, hue) => {
+      pen.beginPath();
+      pen.arc(x, y, hue ? radius : radius - 0.5, 0, 2 * Math.PI);
+      if (hue) fill(pen, scene.colours.stations[hue - 1]);
+      else pen.stroke();
+    });
+  }
+
   drawPixels() {
-    const { scene, crowd, sheet } = this;
-    const { users, server } = this.frame;
-    const { width, height } = sheet;
+    const { scene, frame, crowd } = this;
+    const { width, height } = this.sheet;
     if (this.image?.width !== width || this.image?.height !== height) {
       Object.assign(crowd.canvas, { width, height });
       this.image = crowd.createImageData(width, height);
     }
     const pixels = new Uint32Array(this.image.data.buffer).fill(0);
-    const hues = [scene.colours.unserved, ...this.stations.map(({ colour }) => colour)].map(pixel);
-    const [count, perLevel, { left, bottom }] = [server.length, scene.levelM * this.perM, this];
-    const large = count <= 20_000;
-    for (let i = 0; i < count; i++) {
-      const x = (left + users[i] * perLevel) | 0;
-      const y = (bottom - users[count + i] * perLevel) | 0;
-      if (x < 0 || y < 0 || x >= width - 1 || y >= height - 1) continue;
-      const at = y * width + x;
-      const hue = hues[server[i] + 1];
-      pixels[at] = hue;
-      if (large) pixels[at + 1] = pixels[at + width] = pixels[at + width + 1] = hue;
-    }
+    const hues = Uint32Array.from([scene.colours.unserved, ...scene.colours.stations], pixel);
+    const large = frame.users.length <= 20_000;
+    this.forEachUser((x, y, hue) => {
+      if (x < 0 || y < 0 || x >= width - 1 || y >= height - 1) return;
+      const at = (y | 0) * width + (x | 0);
+      pixels[at] = hues[hue];
+      if (large) pixels[at + 1] = pixels[at + width] = pixels[at + width + 1] = hues[hue];
+    });
     crowd.putImageData(this.image, 0, 0);
     this.pen.imageSmoothingEnabled = false;
     this.pen.drawImage(crowd.canvas, 0, 0);

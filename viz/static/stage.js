@@ -4,7 +4,12 @@ import { drawGlobal, drawLocal } from "./curves.js";
 import { Sheet, element, grouped, setText } from "./dom.js";
 import { MapView } from "./map.js";
 
-const ARRAYS = { int16: Int16Array, float32: Float32Array, float64: Float64Array };
+const ARRAYS = {
+  int16: Int16Array,
+  uint32: Uint32Array,
+  float32: Float32Array,
+  float64: Float64Array,
+};
 const FIGURES = {
   covered: "Users served",
   best: "Best on the sites",
@@ -54,9 +59,9 @@ function figureTexts(scene, frame) {
 }
 
 function note(frame) {
-  const drawn = frame.server.length;
+  const drawn = grouped(frame.users.length);
   const notes = [
-    drawn < frame.present && `Drawing a sample of ${grouped(drawn)} users; the figures count all.`,
+    frame.isSample && `Drawing a sample of ${drawn} users; the figures count all.`,
     frame.station !== null && !frame.values && "This learner keeps no values for the sites.",
     layers.best && frame.bestNote && `No best placement: ${frame.bestNote}.`,
   ];
