@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
 
 import abm
 from abm.analysis.optimum import best_placement
@@ -153,7 +155,7 @@ def test_the_buttons_and_a_typed_seed_give_the_numbers_of_simulate(page, scenari
     expect_step(page, simulate(scenario, seed=8), 200)
 
 
-def test_both_worlds_fit_the_screen_and_tabs_are_apart(page, open_tab):
+def test_both_worlds_fit_the_screen_and_other_tabs_and_sites_are_kept_apart(page, open_tab):
     other = open_tab()
     for name in ("haps_mobile", "drones_2"):
         change(page, "scenario", name)
@@ -168,6 +170,10 @@ def test_both_worlds_fit_the_screen_and_tabs_are_apart(page, open_tab):
     expect(figure(other, "step")).to_have_text("0")
     expect(other.locator('[name="scenario"]')).to_have_value(MARKUP)
     other.close()
+
+    kernel = f"ws://{urlsplit(page.url).netloc}/jupyter/api/kernels/k/channels?session_id=s"
+    with pytest.raises(InvalidStatus, match="403"), connect(kernel, origin="null", proxy=None):
+        pass
 
 
 def test_settings_come_from_the_schema_and_a_bad_one_gets_a_message(page, scenario):

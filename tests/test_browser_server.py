@@ -193,6 +193,20 @@ def test_a_saved_policy_is_what_the_layer_shows(tmp_path):
     np.testing.assert_array_equal(frames.frame(run, 2)[1]["values"], learnt[2])
 
 
+def test_a_traces_users_come_and_go(tmp_path):
+    path = tmp_path / "trace.csv"
+    path.write_text("id,time_s,x_m,y_m\na,0,0,0\na,600,900,0\nb,300,0,500\nb,1200,900,500\n")
+    users = {"mobility": {"kind": "trace", "path": str(path)}}
+    run = live({"users": users, "stations": {"count": 1}, "radio": {"semi_axes_m": 200}})
+
+    drawn = []
+    for _ in range(3):
+        drawn.append(len(frames.frame(run, None)[1]["users"]))
+        run.advance(7)
+    run.close()
+    assert drawn == [1, 2, 1]
+
+
 def test_absent_users_are_left_out_and_a_large_crowd_is_sampled(monkeypatch):
     run = live(SMALL)
     users_m = run.model.world.users_m

@@ -17,7 +17,7 @@ Copied = TypeVar("Copied")
 
 # After a solve it rests for this many times as long, which leaves the processor to the run.
 REST_FACTOR: Final = 4
-LEAST_REST_S: Final = 0.2
+LEAST_REST_S: Final = 0.1
 PAUSE_S: Final = 0.5
 MOST_SAMPLES: Final = 1_000
 _ONE_AT_A_TIME: Final = threading.Lock()  # over all tabs, and the runs that they have just left
@@ -43,9 +43,9 @@ class BestNow:
         self._stale.set()
 
     def close(self) -> None:
-        self._closed.set()
-        self._stale.set()
         with self._lock:
+            self._closed.set()
+            self._stale.set()
             del self._model  # so that a solve still under way does not hold its memory
 
     def _keep_up(self) -> None:
@@ -61,7 +61,8 @@ class BestNow:
                 started_s, best = time.monotonic(), self.latest
                 try:
                     if not (best and solved and _same_problem(world, solved)):
-                        best, solved = best_placement(world), world
+                        start_m = best.positions_m if best else None
+                        best, solved = best_placement(world, start_m=start_m), world
                     self._add(step, best)
                 except InputError as error:  # past the solver's limits
                     self.note = error.problem

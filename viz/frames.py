@@ -19,7 +19,7 @@ MOST_USERS: Final = 100_000
 # A user goes as 32 bits: x and y in 14 each, over twice the area's longer side, and a colour in 4.
 LEVELS: Final = 2**14
 # With more stations than this, the link is drawn only as one of them hears it.
-FEW_STATIONS: Final = 8
+FEW_STATIONS: Final = 5
 
 
 def scene(model: CoverageModel) -> dict[str, Any]:
@@ -33,6 +33,7 @@ def scene(model: CoverageModel) -> dict[str, Any]:
         "spacingM": list(world.sites.spacing_m),
         "reachM": [float(axis_m) for axis_m in world.radio.reach_m],
         "scaleBar": scale_bar(world.area.size_m),
+        "users": len(world.server),
         "stations": len(model.stations),
         "flies": settings.stations.speed_m_s is not None,
         "steps": time.steps,
@@ -71,8 +72,10 @@ def frame(run: LiveRun, chosen: object) -> tuple[dict[str, Any], Arrays]:
         "bestCurve": np.array(best.samples, np.float64),
     }
     learner = model.stations[station or 0].learner
-    if station is not None and (values := learner.site_values()) is not None:
-        arrays["values"] = np.asarray(values, np.float32)
+    if station is not None and not run.fault:
+        with run.stopping_on_faults():
+            if (values := learner.site_values()) is not None:
+                arrays["values"] = np.asarray(values, np.float32)
     figures = {
         "covered": model.covered,
         "present": present_users(world),

@@ -4,7 +4,8 @@ import math
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Final
 
 import numpy as np
@@ -42,18 +43,23 @@ class LiveRun:
         return self.model.running and not self.fault
 
     def advance(self, steps: int) -> None:
-        with self.lock:
+        with self.lock, self.stopping_on_faults():
             first, until_s = self.model.steps_done, time.monotonic() + MOST_FRAME_S
-            try:
-                self.frame_steps = 0
-                while self.running and self.frame_steps < steps and time.monotonic() < until_s:
-                    self._run(min(self._block, steps - self.frame_steps))
-                    self.frame_steps = self.model.steps_done - first
-            except Exception as error:  # in a user's own kind, say
-                traceback.print_exc()
-                self.fault = f"The run stopped on {error!r}. The terminal has the traceback."
+            self.frame_steps = 0
+            while self.running and self.frame_steps < steps and time.monotonic() < until_s:
+                self._run(min(self._block, steps - self.frame_steps))
+                self.frame_steps = self.model.steps_done - first
         self.best.refresh()
         self._on_change()
+
+    @contextmanager
+    def stopping_on_faults(self) -> Iterator[None]:
+        """Let an error, as in a user's own kind, stop the run and not the page."""
+        try:
+            yield
+        except Exception as error:
+            traceback.print_exc()
+            self.fault = f"The run stopped on {error!r}. The terminal has the traceback."
 
     def _run(self, steps: int) -> None:
         rows = self.model.advance(steps)

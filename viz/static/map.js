@@ -113,7 +113,7 @@ export class MapView {
   }
 
   shade(share) {
-    return faded(LEARNT, 0.04 + 0.5 * share);
+    return faded(LEARNT, 0.03 + 0.42 * share);
   }
 
   drawSites() {
@@ -135,7 +135,7 @@ export class MapView {
       pen.beginPath();
       oval(pen, ...at, ...this.reach);
       if (up && !frame.values) fill(pen, faded(colour, 0.1));
-      if (up) stroke(pen, faded(colour, 0.85), 1.25);
+      if (up) stroke(pen, faded(colour, 0.85), frame.values ? 2 : 1.25);
       else stroke(pen, this.scene.colours.unserved, 1, [2, 4]);
     }
   }

@@ -32,6 +32,8 @@ const LEGEND = {
 };
 // An area at least this much wider than tall has the curves below it; any other, beside it.
 const WIDE = 1.35;
+// A frame or a request is lost when the connection drops for a moment.
+const REMINDER_MS = 3000;
 
 // Kept here, so that the choices outlast a view.
 const layers = { best: false, link: true, station: null };
@@ -50,7 +52,7 @@ function figureTexts(scene, frame) {
   return {
     covered: `${grouped(frame.covered)} of ${grouped(frame.present)}`,
     best: best ? `${proved ? "" : "≥ "}${grouped(best.covered)}` : frame.bestNote ? "–" : "…",
-    mean: frame.mean < 10_000 ? frame.mean.toFixed(1) : grouped(Math.round(frame.mean)),
+    mean: frame.mean < 1000 ? frame.mean.toFixed(1) : grouped(Math.round(frame.mean)),
     time: clock(frame.step * scene.stepS, scene.timeUnit),
     step: grouped(frame.step),
     episode: grouped(frame.episode),
@@ -62,7 +64,7 @@ function note(frame) {
   const drawn = grouped(frame.users.length);
   const notes = [
     frame.isSample && `Drawing a sample of ${drawn} users; the figures count all.`,
-    frame.station !== null && !frame.values && "This learner keeps no values for the sites.",
+    frame.station !== null && !frame.values && "This learner gives no values for the sites.",
     layers.best && frame.bestNote && `No best placement: ${frame.bestNote}.`,
   ];
   return notes.filter(Boolean).join(" ");
@@ -154,6 +156,11 @@ function render({ model, el }) {
     if (layers.station >= scene.stations) layers.station = null;
     learnt.value = layers.station ?? "";
     root.classList.toggle("sky-wide", scene.sizeM[0] >= WIDE * scene.sizeM[1]);
+    // Room for the longest texts, so that the figures do not jostle as they change.
+    const room = (name, text) => (figures[name].style.minWidth = `${0.88 * text.length}ch`);
+    room("covered", `${grouped(scene.users)} of ${grouped(scene.users)}`);
+    room("time", `${clock(scene.steps * scene.stepS, scene.timeUnit)} `);
+    room("step", `${grouped(scene.steps)} `);
     legend.destination.hidden = !scene.flies;
     legend.failed.hidden = scene.events.every((event) => event.station === null);
   }
@@ -187,7 +194,9 @@ function render({ model, el }) {
 
   model.on("msg:custom", receive);
   ask(true);
+  const reminder = setInterval(() => ask(!frame), REMINDER_MS);
   return () => {
+    clearInterval(reminder);
     model.off("msg:custom", receive);
     cancelAnimationFrame(waiting);
     for (const sheet of [mapSheet, globalSheet, localSheet]) sheet.observer.disconnect();
