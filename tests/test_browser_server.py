@@ -197,7 +197,7 @@ def test_a_traces_users_come_and_go(tmp_path):
     path = tmp_path / "trace.csv"
     path.write_text("id,time_s,x_m,y_m\na,0,0,0\na,600,900,0\nb,300,0,500\nb,1200,900,500\n")
     users = {"mobility": {"kind": "trace", "path": str(path)}}
-    run = live({"users": users, "stations": {"count": 1}, "radio": {"semi_axes_m": 200}})
+    run = live(SMALL, users=users, time={"step_s": 60}, radio={"semi_axes_m": 200})
 
     drawn = []
     for _ in range(3):
