@@ -17,15 +17,19 @@ import abm
 from abm.study import running
 
 PLUGIN = """
-import os, pathlib, time
+import functools, os, pathlib, time
 import abm
+
+@functools.cache  # which no pickle can carry
+def mood_now():
+    return os.environ.get("MOOD", "")
 
 class Moody(abm.Learner, kind="moody"):
     class Settings(abm.Settings):
         site: int = 0
 
     def choose(self, seen):
-        mood = os.environ.get("MOOD", "")
+        mood = mood_now()
         if self.settings.site == 2 and mood.endswith("once") and not os.path.exists(mood):
             pathlib.Path(mood).touch()
             os._exit(9)
@@ -134,7 +138,7 @@ def test_failing_and_dying_runs_are_named_and_the_others_finish(tmp_path, comman
     done = command("abm.sweep", *ARGS, "--workers", 1, "--seeds", "[5]", "--quiet")
     assert done.returncode == 1
     assert "learner.site=1, seed 5: ZeroDivisionError" in done.stderr
-    assert 'moody.py", line 17, in choose\n    return 1 // 0' in done.stderr
+    assert 'moody.py", line 21, in choose\n    return 1 // 0' in done.stderr
     assert "learner.site=2, seed 5: its worker died" in done.stderr
     assert pd.read_csv(tmp_path / "out/runs.csv")["learner.site"].tolist() == [0]
 

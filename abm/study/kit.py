@@ -34,7 +34,7 @@ class Kit:
         """The files and classes on this worker, for as long as it holds the kit."""
         scratch = tempfile.TemporaryDirectory(prefix="skycover-")
         self.write(Path(scratch.name))
-        return scratch, receive(self.kinds)
+        return scratch, receive(self.kinds, Path(scratch.name))
 
     def install(self) -> Path:
         """Enter the user's kinds in this worker's registry. Return the folder of the files."""

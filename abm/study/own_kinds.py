@@ -9,12 +9,16 @@ import sys
 from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
-from types import CodeType
-from typing import Any
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any, Final
 
 import cloudpickle
 
 from abm.scenario import KINDS, InputError, Scenario
+
+PLUGIN_PREFIX: Final = "skycover_plugin_"  # of the modules that `load_plugin` makes
+_source = cache(inspect.getsource)
 
 
 def own_kinds(scenario: Scenario) -> list[Any]:
@@ -37,7 +41,7 @@ def source_of(kind: type) -> str:
         module = None if each.__module__ == "__main__" else sys.modules.get(each.__module__)
         for part in [module] if module else methods:
             with suppress(OSError, TypeError):  # typed at a prompt, and so without a source
-                sources.append(inspect.getsource(part))
+                sources.append(_source(part))
     return "".join(sources)
 
 
@@ -46,35 +50,48 @@ class _Pickler(cloudpickle.Pickler):
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
-        self.lines: dict[str, list[str]] = {}
+        self.sources: dict[str, str] = {}
 
     def reducer_override(self, item: Any) -> Any:
         if not isinstance(item, CodeType):
             return super().reducer_override(item)
-        self.lines[item.co_filename] = linecache.getlines(item.co_filename)
+        self.sources[item.co_filename] = "".join(linecache.getlines(item.co_filename))
         return marshal.loads, (marshal.dumps(item),)
 
 
 def send(kinds: Collection[Any]) -> bytes:
-    """Return the classes with their code, and all that it uses of their own modules."""
-    names = {each.__module__ for kind in kinds for each in _own_classes(kind)}
-    names = (names & sys.modules.keys()) - cloudpickle.list_registry_pickle_by_value()
+    """Return the source of the kinds' plugins, and the other kinds pickled with their code."""
+    names = {each.__module__ for kind in kinds for each in _own_classes(kind)} & sys.modules.keys()
+    plugins = {
+        name: (module.__file__, _source(module))
+        for name, module in list(sys.modules.items())
+        if name in names and name.startswith(PLUGIN_PREFIX)
+    }
+    names -= plugins.keys() | cloudpickle.list_registry_pickle_by_value()
     pickler = _Pickler(file := io.BytesIO())
     for name in names:
         cloudpickle.register_pickle_by_value(sys.modules[name])
     try:
-        pickler.dump((list(kinds), pickler.lines))  # the lines are known by the time of their turn
+        pickler.dump(list(kinds))
     except (TypeError, RuntimeError, pickle.PicklingError) as error:
         problem = f"your own kinds cannot be sent to a worker ({error})"
         raise InputError(f"{problem}; make that object in the kind's setup()") from None
     finally:
         for name in names:
             cloudpickle.unregister_pickle_by_value(sys.modules[name])
-    return file.getvalue()
+    return pickle.dumps((plugins, pickler.sources, file.getvalue()))
 
 
-def receive(sent: bytes) -> list[Any]:
-    kinds, sources = pickle.loads(sent)
-    for name, lines in sources.items():
-        linecache.cache[name] = (sum(map(len, lines)), None, lines, name)
-    return kinds
+def receive(sent: bytes, scratch: Path) -> list[Any]:
+    """Return the kinds. A plugin keeps its path where that exists, to find the files beside it."""
+    plugins, sources, kinds = pickle.loads(sent)
+    for name, (path, source) in plugins.items():
+        if not Path(path).is_file():
+            path = str(scratch / Path(path).name)
+            Path(path).write_text(source, "utf-8")
+        sys.modules[name] = module = ModuleType(name)
+        module.__file__, sources[path] = path, source
+        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    for path, source in sources.items():
+        linecache.cache[path] = (len(source), None, source.splitlines(keepends=True), path)
+    return pickle.loads(kinds)

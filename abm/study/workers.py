@@ -88,11 +88,12 @@ class _Processes(ThreadPoolExecutor):
     def __init__(self, kit: Kit, count: int, threads: int, scratch: str) -> None:
         super().__init__(count)
         names = [f"{library}_NUM_THREADS" for library in ("NUMBA", "OMP", "OPENBLAS", "MKL")]
+        env = {name: os.environ.get(name, str(threads)) for name in names}
         self._options = {
             "max_workers": 1,
             "initializer": _begin_worker,
             "initargs": (kit, os.getpid(), scratch),
-            "env": {name: os.environ.get(name, str(threads)) for name in names},
+            "env": env | {"PYTHONUNBUFFERED": "1"},  # or what a user's kind prints would be lost
         }
         self._pools: list[Any] = []
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
