@@ -44,6 +44,11 @@ def test_two_combinations_give_the_paired_t_test():
     assert [test.combinations.p, test.tukey_p(0, 1)] == pytest.approx([paired.pvalue] * 2)
 
 
+def test_a_pair_alone_is_its_paired_t_test_times_the_number_of_pairs():
+    assert Blocks(GRAFTS).paired_p(1, 3) == pytest.approx(6 * stats.ttest_rel(*GRAFTS[1::2]).pvalue)
+    assert Blocks(GRAFTS[[0, 0, 1]]).paired_p(0, 1) is None
+
+
 def test_equal_combinations_are_told_apart_one_time_in_twenty():
     rng = np.random.default_rng(1)
     studies = [Blocks(rng.normal(size=(4, 6)) + 10 * rng.normal(size=6)) for _ in range(1000)]

@@ -4,6 +4,7 @@
 complete block of Montgomery, Design and Analysis of Experiments, section 4.1.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -70,7 +71,7 @@ class Blocks:
         self.means = values.mean(axis=1)
         effects, blocks = self.means - values.mean(), values.mean(axis=0) - values.mean()
         self.residuals = values - self.means[:, None] - blocks
-        rounding = 1e-10 * np.abs(values).max()
+        self._rounding = rounding = 1e-10 * np.abs(values).max()
         if np.abs(self.residuals).max() <= rounding:
             alike = np.abs(effects).max() <= rounding
             gives = "the same value" if alike else "values that differ by the same amounts"
@@ -90,6 +91,17 @@ class Blocks:
     def tukey_p(self, first: int, second: int) -> float:
         q = abs(self.means[first] - self.means[second]) / self._standard_error
         return float(stats.studentized_range.sf(q, len(self.means), self.error.df))
+
+    def paired_p(self, first: int, second: int) -> float | None:
+        """Return the p of a paired t-test, times the number of pairs (Bonferroni).
+
+        Unlike Tukey's, it does not assume that all pairs vary alike. None if this one does not.
+        """
+        spread = np.std(self.residuals[first] - self.residuals[second], ddof=1)
+        if spread <= self._rounding:
+            return None
+        t = abs(self.means[first] - self.means[second]) / spread * np.sqrt(self.seeds)
+        return min(1.0, float(2 * stats.t.sf(t, self.seeds - 1)) * math.comb(len(self.means), 2))
 
     def factors(self, levels: Mapping[str, Ints]) -> list[Term]:
         """Split the combinations' term: each key after the others, then their interaction.

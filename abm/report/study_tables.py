@@ -22,6 +22,7 @@ MOST_COLUMNS: Final = 5
 MOST_PAIRS: Final = 64
 # Past this ratio of the combinations' residual spreads, one pooled error misleads.
 UNEVEN: Final = 4
+PAIR_HEADER: Final = ("Difference", "p", "They differ", "p, pair alone")
 ANOVA_HEADER: Final = ("Source", "Sum of squares", "Degrees of freedom", "Mean square", "F", "p")
 
 
@@ -102,7 +103,7 @@ def anova(study: Findings) -> Section:
     if spreads.max() > UNEVEN * spreads.min():
         text += (
             " Some combinations vary far more than others, and these tests pool their errors:"
-            " trust close results only where the intervals of the means agree."
+            " trust a close result only where the test of the pair alone agrees."
         )
     factors = []
     if len(study.keys) > 1:
@@ -122,6 +123,7 @@ def _pair(study: Findings, test: Blocks, high: int, low: int) -> list[str]:
         f"{amount(gap, study.measure, like)}\xa0±\xa0{amount(half, study.measure, like)}",
         p_value(test.tukey_p(high, low)),
         "yes" if gap > half else "no",
+        MISSING if (paired := test.paired_p(high, low)) is None else p_value(paired),
     ]
 
 
@@ -129,7 +131,8 @@ def tukey(study: Findings, test: Blocks) -> Section:
     order, numbers = np.argsort(-test.means, kind="stable").tolist(), study.measured
     text = (
         "Two means differ just when their bars do not overlap. The 95% holds for all the pairs"
-        " together, and the seeds are blocks."
+        " together, and the seeds are blocks. Tukey takes all pairs to vary alike; the last column,"
+        " a paired t-test with Bonferroni's correction, does not."
     )
     pairs = [(order[0], other) for other in order[1 : MOST_PAIRS + 1]]
     if len(order) <= MOST_FOR_ALL_PAIRS:
@@ -140,7 +143,7 @@ def tukey(study: Findings, test: Blocks) -> Section:
         [study.name(numbers[high]), study.name(numbers[low]), *_pair(study, test, high, low)]
         for high, low in pairs
     ]
-    header = ("Higher", "Lower", "Difference", "p", "They differ")
+    header = ("Higher", "Lower", *PAIR_HEADER)
     return Section("Tukey's comparison", text, header=header, rows=rows)
 
 
@@ -149,7 +152,7 @@ def leaders(study: Findings) -> Section:
     for group, members in list(study.groups.items())[:MOST_PAIRS]:
         numbers = [number for number in members if number in measured]
         if isinstance(test := study.blocks(numbers), NoTest):
-            rows.append([group, MISSING, MISSING, str(test), "", ""])
+            rows.append([group, MISSING, MISSING, str(test), "", "", ""])
             continue
         high, low = np.argsort(-test.means, kind="stable")[:2]
         names = [study.name(numbers[place], study.line_keys) for place in (high, low)]
@@ -158,7 +161,7 @@ def leaders(study: Findings) -> Section:
         f"{study.title}: Tukey's comparison of the values of {study.line_keys[0]},"
         " within each row, against that row's own error."
     )
-    header = ("With", "Highest", "Next", "Difference", "p", "They differ")
+    header = ("With", "Highest", "Next", *PAIR_HEADER)
     return Section("The highest in each case", text, header=header, rows=rows)
 
 

@@ -34,6 +34,10 @@ from abm.study.kit import Kit
 
 MAX_WORKERS: Final = 1_000
 CONNECT_S: Final = 5
+WORKER_ENV: Final = {
+    "PYTHONUNBUFFERED": "1",  # or what a user's kind prints would be lost
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # loky would take importing PyTorch for a leak
+}
 DIED: Final = Failure("its worker died, again and again; it may be short of memory")
 
 
@@ -93,7 +97,7 @@ class _Processes(ThreadPoolExecutor):
             "max_workers": 1,
             "initializer": _begin_worker,
             "initargs": (kit, os.getpid(), scratch),
-            "env": env | {"PYTHONUNBUFFERED": "1"},  # or what a user's kind prints would be lost
+            "env": env | WORKER_ENV,
         }
         self._pools: list[Any] = []
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
