@@ -139,7 +139,11 @@ def test_the_buttons_and_a_typed_seed_give_the_numbers_of_simulate(page, scenari
     expect(figure(page, "step")).not_to_have_text("1")
     press(page, "❚❚")
     expect(page.get_by_role("button", name="Step")).to_be_enabled()
+    paused_at = figure(page, "step").text_content()
+    press(page, "▶")
+    expect(figure(page, "step")).not_to_have_text(paused_at)
     press(page, "Reset")
+    expect(page.get_by_role("button", name="Step")).to_be_enabled()
     expect_step(page, result, 0)
 
     page.get_by_role("slider").press("End")

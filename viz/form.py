@@ -5,6 +5,7 @@ A visitor may set numbers, switches and named choices, and never free text: that
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from types import EllipsisType, NoneType
 from typing import Annotated, Any, Final, Literal, get_args, get_origin
 
@@ -110,9 +111,11 @@ def _choices(annotation: Any) -> list[str] | None:
 
 
 def _text(value: Any) -> str:
-    """Return a value as `--set` takes it."""
+    """Return a value as `--set` takes it, and a file by its name."""
     if isinstance(value, tuple | list):
         return f"[{', '.join(map(_text, value))}]"
+    if isinstance(value, Path):
+        return value.name
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     return json.dumps(value) if isinstance(value, bool) else "" if value is None else str(value)

@@ -1,5 +1,6 @@
 """The page: Mesa's SolaraViz plays, pauses, steps and resets; our widgets draw."""
 
+import threading
 from typing import Any, Final
 
 import mesa
@@ -21,14 +22,21 @@ solara_viz.ShowSteps = lambda model: None
 
 def _player(tab: Tab) -> mesa.Model:
     """Return the model that SolaraViz drives: its step is a frame, and a new one is a reset."""
+    stepping: threading.Thread | None = None
+    stopped: threading.Thread | None = None
 
     class Player(mesa.Model):
         def __init__(self) -> None:
+            nonlocal stopped
             super().__init__()
+            # Mesa's play loop takes a last step after Reset has stopped it: not in the new run.
+            stopped = None if stepping is threading.current_thread() else stepping
             tab.restart()
 
         def step(self) -> None:
-            self.running = tab.advance()
+            nonlocal stepping
+            stepping = threading.current_thread()
+            self.running = stepping is stopped or tab.advance()
 
     return Player()
 

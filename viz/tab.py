@@ -1,7 +1,9 @@
 """One browser tab: its scenario and its live run, and what its widgets ask for."""
 
 import gc
+import math
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from typing import Any, Final
@@ -11,9 +13,11 @@ from abm.scenario import InputError, Scenario
 from abm.scenario.files import bundled, to_toml
 from viz import form, frames
 from viz.live import LiveRun
+from viz.server import PLAY_INTERVAL_MS
 from viz.widgets import Panel, Stage
 
-SPEEDS: Final = [n * 10**power for power in range(7) for n in (1, 2, 5)]
+# In steps a frame. Below 1, a step is held for several frames.
+SPEEDS: Final = [1 / 32, 1 / 8] + [n * 10**power for power in range(7) for n in (1, 2, 5)]
 # At the first speed a run takes about this many frames, and at the top speed this many.
 USUAL_FRAMES: Final = 2_000
 FEWEST_FRAMES: Final = 10
@@ -41,7 +45,8 @@ class Tab:
     def advance(self) -> bool:
         """Run one frame's steps. Return whether there are more."""
         if run := self._run:
-            run.advance(self._speed)
+            run.advance(math.ceil(self._speed))
+            time.sleep(max(0, 1 / self._speed - 1) * PLAY_INTERVAL_MS / 1000)
         return bool(self._run and self._run.running)
 
     def close(self) -> None:
@@ -95,7 +100,7 @@ class Tab:
         self._show_form(problem and {"key": key, "text": problem.removeprefix(": ")})
         return not problem
 
-    def _speeds(self) -> list[int]:
+    def _speeds(self) -> list[float]:
         most = max(1, self._scenario.time.total_steps / FEWEST_FRAMES)
         return [speed for speed in SPEEDS if speed <= most]
 
@@ -105,6 +110,7 @@ class Tab:
             "scenario": self._name,
             "speeds": self._speeds(),
             "speed": self._speed,
+            "framesPerS": 1000 / PLAY_INTERVAL_MS,
             "tables": form.tables(self._scenario, self._picked),
             "toml": to_toml(self._scenario),
             "problem": problem,
@@ -136,5 +142,5 @@ class Tab:
             self.stage.send(frame, [array.tobytes() for array in arrays.values()])
 
 
-def _usual_speed(scenario: Scenario) -> int:
+def _usual_speed(scenario: Scenario) -> float:
     return next(speed for speed in SPEEDS if speed * USUAL_FRAMES >= scenario.time.total_steps)

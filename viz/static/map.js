@@ -203,7 +203,7 @@ export class MapView {
   drawLink() {
     const { pen, stations } = this;
     const { heard } = this.frame;
-    const along = 0.25 + 0.5 * ((performance.now() / 1500) % 1);
+    const along = 0.2 + 0.26 * ((performance.now() / 900) % 1);
     for (let i = 0; i < heard.length; i += 3) {
       const [sender, receiver] = [stations[heard[i]], stations[heard[i + 1]]];
       polyline(pen, [sender.at, receiver.at]);

@@ -31,7 +31,10 @@ function render({ model, el }) {
 
   const showSpeed = () => {
     const steps = form().speeds[speed.value];
-    speedText.value = `${grouped(steps)} ${steps === 1 ? "step" : "steps"} a frame`;
+    speedText.value =
+      steps < 1
+        ? `${Math.round(steps * form().framesPerS)} steps a second`
+        : `${grouped(steps)} ${steps === 1 ? "step" : "steps"} a frame`;
     return steps;
   };
   speed.oninput = showSpeed;

@@ -157,10 +157,11 @@ function render({ model, el }) {
     learnt.value = layers.station ?? "";
     root.classList.toggle("sky-wide", scene.sizeM[0] >= WIDE * scene.sizeM[1]);
     // Room for the longest texts, so that the figures do not jostle as they change.
-    const room = (name, text) => (figures[name].style.minWidth = `${0.88 * text.length}ch`);
+    const room = (name, text) => (figures[name].dataset.room = text);
     room("covered", `${grouped(scene.users)} of ${grouped(scene.users)}`);
-    room("time", `${clock(scene.steps * scene.stepS, scene.timeUnit)} `);
-    room("step", `${grouped(scene.steps)} `);
+    room("time", clock(scene.steps * scene.stepS, scene.timeUnit));
+    room("step", grouped(scene.steps));
+    room("epsilon", "0.000");
     legend.destination.hidden = !scene.flies;
     legend.failed.hidden = scene.events.every((event) => event.station === null);
   }
