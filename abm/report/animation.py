@@ -93,13 +93,15 @@ class _Animation(Probe):
             yield whole
 
     def _optimum(self) -> Floats:
+        """Return the optimum at each frame, from its samples: still users have only one."""
         import pyarrow.parquet
 
         path = self.folder / "optimum.parquet"
         if not path.exists():
             return np.empty((0, 2))
         table = pyarrow.parquet.read_table(path)
-        return np.column_stack([table["run_step"], table["covered"]]).astype(float)
+        best = np.interp(self._shown, table["run_step"], table["covered"])
+        return np.column_stack([self._shown, best])
 
     def _indexed(self, picture: Image.Image) -> Image.Image:
         return picture.quantize(palette=self._palette, dither=Image.Dither.NONE)
