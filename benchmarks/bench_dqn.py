@@ -8,7 +8,7 @@ import torch
 from stable_baselines3 import DQN
 
 import abm
-from abm.learning.dqn import FEATURES
+from abm.learning.dqn import FEATURES, FIRST_UPDATE
 from benchmarks.measure import header, row
 
 EPSILON = 0.1
@@ -44,7 +44,7 @@ def theirs(given, decisions):
         policy_kwargs={"net_arch": list(given.hidden)},
         learning_rate=given.learning_rate,
         buffer_size=given.replay,
-        learning_starts=given.batch,
+        learning_starts=FIRST_UPDATE,
         batch_size=given.batch,
         gamma=given.gamma,
         train_freq=given.update_every,

@@ -16,11 +16,14 @@ from abm.learning.exploration import Exploration, ExplorationSettings
 from abm.learning.observation import SITE, Observation
 from abm.learning.replay import Replay, Singles
 from abm.learning.reward import SIGNALS
+from abm.learning.saved import LARGEST, numbers
 from abm.scenario import InputError, Scenario, Share
 from abm.scenario.fields import MAX_SECONDS, limit
 from abm.scenario.schema import Count
 
 MAX_BYTES: Final = 4_000_000_000
+# Transitions before the first update. Few, as a flying station may make under 100 in a run.
+FIRST_UPDATE: Final = 16
 # A site is its x and y, and the sine and cosine of each at two wavelengths.
 PER_SITE: Final = 10
 # A state is its own site, the others' sites pooled, and three figures for how near they are.
@@ -136,7 +139,7 @@ class Dqn(Learner, kind="dqn"):
         next_state = _describe(seen.heard, self.station, *self._map)
         replay.add(self._state, self._action, self._signal(seen), next_state)
         self.updates += 1
-        if self.updates % given.update_every or self.updates < given.batch:
+        if self.updates % given.update_every or self.updates < FIRST_UPDATE:
             return
         before = self._greedy(next_state)
         self._network.fit(*replay.sample(given.batch), given.gamma, given.learning_rate)
@@ -179,11 +182,7 @@ class Dqn(Learner, kind="dqn"):
                 raise InputError(
                     f"was learnt with learner.{key} = {policy[key].tolist()}; set that"
                 )
-        weights, moments = policy["weights"].astype(np.float32), policy["reward_moments"]
-        if weights.shape != self._network.weights.shape or not np.isfinite(weights).all():
-            raise ValueError("the weights do not match the layers")
-        if moments.shape != (3,) or not (np.isfinite(moments) & (moments >= 0)).all():
-            raise ValueError("the reward's moments are not a count, a mean and a variance")
-        self._network.weights[:] = weights
+        weights = self._network.weights
+        weights[:] = numbers(policy, "weights", weights.shape, least=-LARGEST)
         self._network.update_target()
-        self._replay.moments = tuple(moments.tolist())
+        self._replay.moments = tuple(numbers(policy, "reward_moments", (3,)).tolist())
