@@ -316,3 +316,10 @@ def test_real_files_give_their_true_values(shared_data, name, options, rows, wei
         assert (min(north), max(north), min(east), max(east)) == pytest.approx(box, abs=5e-4)
     world = World(scenario(shared_data / name, options))
     assert len(world.users_m) == (500 if weight else rows)
+
+
+def test_the_bundled_census_gives_each_district_its_share():
+    settings = abm.load("island")
+    people = pd.read_csv(settings.users.placement.path)["population"].to_numpy()
+    counts = np.bincount(World(settings).mobility.groups)
+    assert len(counts) == 120 and np.abs(counts - 2000 * people / people.sum()).max() < 1
