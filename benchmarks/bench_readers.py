@@ -49,7 +49,7 @@ def loading(folder, rng):
     for name, kind, columns, options in tables(rng):
         path, ours, bare = folder / "table.csv", [], []
         pd.DataFrame(columns).to_csv(path, index=False, **options)
-        for _ in range(3):
+        for _ in range(5):
             with path.open("a") as file:
                 file.write("\n")  # so that it is parsed afresh
             ours.append(cpu_s(abm.load, scenario(path, kind)))

@@ -5,7 +5,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from abm.kernels import Floats, Ints, kernel, points
+from abm.kernels import Bools, Floats, Ints, kernel, points
 from abm.scenario import InputError, Scenario, Seconds
 from abm.scenario.fields import Moment
 from abm.scenario.schema import MAX_STEPS, MAX_USERS
@@ -27,7 +27,9 @@ class Legs(NamedTuple):
 
     steps: Ints
     users: Ints
-    motion_m: Floats  # x and y at the first step, then their change in a step; NaN when absent
+    from_m: Floats  # at the first step; NaN for an absence
+    change_m: Floats  # in each step after that
+    lasts: Bools  # whether it has any such step
 
 
 def cut_into_legs(fixes: Fixes, fixes_m: Floats, step_s: float, settings: "Trace.Settings") -> Legs:
@@ -35,7 +37,8 @@ def cut_into_legs(fixes: Fixes, fixes_m: Floats, step_s: float, settings: "Trace
     at = (fixes.times_s - settings.start_s) / step_s
     steps = np.ceil(at - ON_STEP).clip(0)
     last = np.append(fixes.users[1:] != fixes.users[:-1], True)
-    begins = np.flatnonzero((last | (np.roll(steps, -1) > steps)) & (steps <= MAX_STEPS))
+    next_steps = np.roll(steps, -1)
+    begins = np.flatnonzero((last | (next_steps > steps)) & (steps <= MAX_STEPS))
     begins = begins[np.argsort(steps[begins], kind="stable")]
     last, steps, late = last[begins], steps[begins], (steps - at)[begins]
     ends = begins + ~last
@@ -46,23 +49,41 @@ def cut_into_legs(fixes: Fixes, fixes_m: Floats, step_s: float, settings: "Trace
     share = np.where(joined, step_s / np.where(last, 1, gap_s), np.nan)
     change_m = (fixes_m[fixes.rows[ends]] - from_m) * share[:, None]
     from_m = np.where((late <= ON_STEP)[:, None], from_m, from_m + change_m * late[:, None])
-    motion_m = np.ascontiguousarray(np.hstack([from_m, change_m]))
-    return Legs(steps.astype(np.int64), fixes.users[begins].astype(np.int32), motion_m)
+    return Legs(
+        steps.astype(np.int64),
+        fixes.users[begins].astype(np.uint32),
+        np.ascontiguousarray(from_m),
+        np.ascontiguousarray(change_m),
+        last | (next_steps[begins] > steps + 1),
+    )
 
 
 @kernel
 def _replay(
-    start: int, stop: int, users_m: Floats, change_m: Floats, users: Ints, motion_m: Floats
+    start: int,
+    stop: int,
+    step: int,
+    users_m: Floats,
+    heading_m: Floats,
+    steps: Ints,
+    users: Ints,
+    from_m: Floats,
+    change_m: Floats,
+    lasts: Bools,
 ) -> None:
-    """Move users along their legs, and then put `users` at the start of their new ones."""
-    for axis in range(2):
-        at, change = users_m[start:stop, axis], change_m[start:stop, axis]
+    """Move users along their legs, and put those who begin a new one at its start."""
+    first = np.searchsorted(steps, step)
+    due = users[first : np.searchsorted(steps, step + 1)]
+    first, end = first + np.searchsorted(due, start), first + np.searchsorted(due, stop)
+    for axis in range(2 if end - first < stop - start else 0):
+        at, heading = users_m[start:stop, axis], heading_m[start:stop, axis]
         for i in range(stop - start):
-            at[i] += change[i]
-    for leg in range(np.searchsorted(users, start), np.searchsorted(users, stop)):
-        user = np.uint32(users[leg])
-        users_m[user, 0], users_m[user, 1] = motion_m[leg, 0], motion_m[leg, 1]
-        change_m[user, 0], change_m[user, 1] = motion_m[leg, 2], motion_m[leg, 3]
+            at[i] += heading[i]
+    for leg in range(np.uint64(first), np.uint64(end)):  # unsigned: no check for wrapping round
+        user = users[leg]
+        users_m[user, 0], users_m[user, 1] = from_m[leg, 0], from_m[leg, 1]
+        if lasts[leg]:
+            heading_m[user, 0], heading_m[user, 1] = change_m[leg, 0], change_m[leg, 1]
 
 
 def _laid(fixes: Fixes, scenario: Scenario) -> Floats:
@@ -122,15 +143,12 @@ class Trace(Mobility, kind="trace"):
         fixes = read_fixes(self.settings)
         self.ids = fixes.ids
         self._legs = cut_into_legs(fixes, _laid(fixes, self.scenario), self.step_s, self.settings)
-        self._change_m = points(np.zeros((self.count, 2)))
+        self._heading_m = points(np.zeros((self.count, 2)))
 
     def begin_episode(self, users_m: Floats) -> None:
-        users_m[:], self._next_leg = np.nan, 0
+        users_m[:] = np.nan
         self.move(users_m, 0)
 
     def move(self, users_m: Floats, time_s: float) -> None:
-        steps, users, motion_m = self._legs
-        first = self._next_leg
-        self._next_leg = int(steps.searchsorted(round(time_s / self.step_s), "right"))
-        new = slice(first, self._next_leg)
-        self.threads.run(_replay, self.count, users_m, self._change_m, users[new], motion_m[new])
+        step = round(time_s / self.step_s)
+        self.threads.run(_replay, self.count, step, users_m, self._heading_m, *self._legs)

@@ -51,6 +51,7 @@ def from_numbers(values: Floats, name: str, options: TraceOptions) -> Floats:
     ending = re.fullmatch(rf"(?:time|timestamp|.*[^a-z])({'|'.join(NAMED_UNITS)})\W*", name.lower())
     unit = options.time_unit or (ending and NAMED_UNITS[ending[1]])
     first, last = values.min(), values.max()
+    refuse(np.abs(values) > 1e20, lambda row: f"{values[row]:g} is out of range; correct it")
     if not unit and plain(name) != "seconds":
         key = options.key("time_unit")
         if last > 1e11:
