@@ -20,7 +20,7 @@ from abm.scenario import Seconds
 SPREAD_SITES: Final = 64
 # A site in full doubt is credited with these shares of its own worth and of the usual count;
 # and any site with this share of the users who strayed from near it.
-OWN_BONUS, USUAL_BONUS, STRAYED_BONUS = 0.5, 0.55, 0.8
+OWN_BONUS, USUAL_BONUS, STRAYED_BONUS = 0.5, 0.55, 0.6
 # The least gain that is worth a move, as a share of the usual count.
 MARGIN: Final = 0.005
 # The odds against taking a site that another station has more reason to take.

@@ -20,15 +20,15 @@ from abm.scenario import InputError
 MAX_CELLS: Final = 50_000_000
 # The share of the users under two footprints that neither station serves.
 JAMMED: Final = {"served": 0.0, "depends": 0.5, "unserved": 1.0}
-# In a larger fleet, a station maps its own count and this many more at a time, in rotation.
-MOST_COUNTS: Final = 32
+# A station maps every count from within `NEAR` units, and so many of the others, in rotation.
+NEAR, FAR_COUNTS = 3.0, 6
 
 # A count is about as uncertain as the map's forecast of it, since a cell's users are not even.
 NOISE: Final = 1.0
 # A cell that looks empty or certain still takes a part of a correction.
-LEAST_MEAN, LEAST_DOUBT = 0.2, 0.01
+LEAST_MEAN, LEAST_DOUBT = 0.5, 0.01
 # A count leaves this doubt one unit away, and says nothing of places beyond `BEARING` units.
-DOUBT_AT_1, BEARING = 0.25, 1.6
+DOUBT_AT_1, BEARING = 0.3, 1.5
 # Change is gauged between counts this many hops apart, and over about the last 30 such pairs.
 LAG_HOPS, GAUGE_RATE = 16, 0.03
 USUAL_RATE: Final = 0.01
@@ -45,7 +45,7 @@ GRID: Final = np.dtype(
         (name, np.float64)
         for name in (
             *("unit_x_m", "unit_y_m", "first_u", "first_v", "cell_u", "cell_v"),
-            "rim",  # the width of a footprint's soft edge
+            *("outer", "sharpness"),  # a footprint's soft edge: where it ends, and its slope
             *("jammed", "speed_m_s", "hop_s", "now_s"),
             "change",  # the doubt that time has added since the run began
             *("squares", "spans"),  # their ratio is its rate, as gauged
@@ -89,7 +89,7 @@ def _squared(grid: Grid, column: int, row: int, u: float, v: float) -> float:
 @kernel
 def _under(grid: Grid, squared: float) -> float:
     """Return the share of a cell that lies under a footprint. The soft edge keeps the area π."""
-    return min(1.0, max(0.0, 0.5 + (1 - squared) / (2 * grid.rim)))
+    return min(1.0, max(0.0, 0.5 + (1 - squared) * grid.sharpness))
 
 
 @kernel
@@ -111,11 +111,13 @@ def worth(
     Also return the share of its footprint that no other station covers. `near` is scratch.
     """
     others = _list_near(near, at, station, u, v)
-    west, east, south, north = _window(cells, grid, u, v, math.sqrt(1 + grid.rim))
+    west, east, south, north = _window(cells, grid, u, v, grid.outer)
     users = area = clear = 0.0
     for column in range(west, east):
         for row in range(south, north):
             share = _under(grid, _squared(grid, column, row, u, v))
+            if not share:
+                continue
             none, one = 1.0, 0.0  # the shares of the cell under none and one of the others
             for i in range(others):
                 theirs = _under(grid, _squared(grid, column, row, at[near[i], 0], at[near[i], 1]))
@@ -135,7 +137,7 @@ def _fit(
     """
     u, v = at[sender, 0], at[sender, 1]
     others, cell_share = _list_near(near, at, sender, u, v), grid.cell_u * grid.cell_v / math.pi
-    west, east, south, north = _window(cells, grid, u, v, math.sqrt(1 + grid.rim))
+    west, east, south, north = _window(cells, grid, u, v, grid.outer)
     least = LEAST_MEAN * max(grid.usual, count) * cell_share
     forecast = spread = area = added = 0.0
     for column in range(west, east):
@@ -150,7 +152,7 @@ def _fit(
                 apart = math.sqrt((other_u - u) ** 2 + (other_v - v) ** 2)
                 nearer = 1.0 if sender < near[i] else 0.0
                 if apart > 0:
-                    nearer = min(1.0, max(0.0, 0.5 + (theirs - own) / (2 * apart * grid.rim)))
+                    nearer = min(1.0, max(0.0, 0.5 + (theirs - own) * grid.sharpness / apart))
                 share *= (1 - grid.jammed) * nearer + grid.jammed * (1 - _under(grid, theirs))
             gains[column - west, row - south] = share * variance
             forecast += share * mean
@@ -217,10 +219,14 @@ def _take_in(
     at, near, gains = np.empty((stations, 2)), np.empty(stations, np.int64), np.empty((9, 9))
     taken, at_s = 0, np.nan
     for turn in range(stations):
-        sender = (first + turn) % stations
+        sender = first + turn - stations * (first + turn >= stations)
         row, site = rows[sender], int(rows[sender, SITE])
         repeats = row[SENT_S] < row[MAPPED_S] + grid.hop_s
-        if site < 0 or repeats or (taken >= MOST_COUNTS and sender != me):
+        if site < 0 or repeats:
+            continue
+        east = (row[X_M] - rows[me, X_M]) / grid.unit_x_m
+        north = (row[Y_M] - rows[me, Y_M]) / grid.unit_y_m
+        if turn >= FAR_COUNTS and east * east + north * north > NEAR * NEAR:
             continue
         if row[SENT_S] != at_s:
             at_s = row[SENT_S]
@@ -274,7 +280,8 @@ class DemandMap:
         self.grid = grid = np.zeros(1, GRID)[0]
         grid["unit_x_m"], grid["unit_y_m"] = unit_m
         grid["first_u"], grid["first_v"] = first
-        (grid["cell_u"], grid["cell_v"]), grid["rim"] = cell, cell.max()
+        grid["cell_u"], grid["cell_v"] = cell
+        grid["outer"], grid["sharpness"] = math.sqrt(1 + cell.max()), 0.5 / cell.max()
         grid["jammed"], grid["speed_m_s"] = JAMMED[briefing.overlap], briefing.speed_m_s or math.inf
         grid["hop_s"], grid["fade_per_s"] = hop_s(briefing), 1 / (fade_s or math.inf)
         grid["usual"] = grid["even"] = min(per_footprint, briefing.users / briefing.stations)
@@ -286,7 +293,7 @@ class DemandMap:
 
     def take_in(self, roster: Roster, now_s: float) -> int:
         """Bring the map up to the present, and return how many counts were news."""
-        self._first += MOST_COUNTS
+        self._first = (self._first + FAR_COUNTS) % len(roster.rows)
         own = self.cells, self.grid, self._marks, self._sites_m
         return _take_in(*own, roster.rows, roster.track, self._station, now_s, self._first)
 
