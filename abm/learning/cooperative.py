@@ -10,7 +10,7 @@ from pydantic import Field
 from abm import scenario
 from abm.kernels import Floats, Ints, kernel
 from abm.learning.base import Learner, Policy
-from abm.learning.demand_map import STRAYED, DemandMap, Grid, cell_of, doubt_at, worth
+from abm.learning.demand_map import PASSED_AT, STRAYED, DemandMap, Grid, cell_of, doubt_at, worth
 from abm.learning.observation import AGE_S, SERVED, SITE, X_M, Y_M, Observation
 from abm.learning.roster import Roster
 from abm.learning.travel import hop_s
@@ -39,7 +39,8 @@ def _appeal(
     users, clear = worth(cells, grid, at, station, site[0], site[1], near)
     column, row = cell_of(grid, site[0], site[1])
     hope = OWN_BONUS * max(users, 0.0) + USUAL_BONUS * grid.usual * clear
-    hope *= math.sqrt(doubt_at(cells, grid, column, row))
+    neglect = grid.neglect - cells[column, row, PASSED_AT]
+    hope *= math.sqrt(max(doubt_at(cells, grid, column, row), neglect))
     return users + bonus * (hope + STRAYED_BONUS * max(cells[column, row, STRAYED], 0.0) * clear)
 
 

@@ -17,25 +17,32 @@ from abm.learning.saved import numbers
 from abm.learning.travel import hop_s
 from abm.scenario import InputError
 
-MAX_CELLS: Final = 50_000_000
+MAX_CELLS: Final = 40_000_000
 # The share of the users under two footprints that neither station serves.
 JAMMED: Final = {"served": 0.0, "depends": 0.5, "unserved": 1.0}
 # A station maps every count from within `NEAR` units, and so many of the others, in rotation.
 NEAR, FAR_COUNTS = 3.0, 6
 
-# A count is about as uncertain as the map's forecast of it, since a cell's users are not even.
-NOISE: Final = 1.0
+# A count's variance, as a share of that of the map's forecast. One from a site must be fitted,
+# since sites are what a station chooses among. One from a flight is only one of many.
+NOISE_ON_SITE, NOISE_IN_FLIGHT = 0.25, 1.0
 # A cell that looks empty or certain still takes a part of a correction.
 LEAST_MEAN, LEAST_DOUBT = 0.5, 0.01
 # A count leaves this doubt one unit away, and says nothing of places beyond `BEARING` units.
 DOUBT_AT_1, BEARING = 0.3, 1.5
+# A place this near a station is no longer neglected.
+PASSES: Final = 1.2
 # Change is gauged between counts this many hops apart, and over about the last 30 such pairs.
 LAG_HOPS, GAUGE_RATE = 16, 0.03
 USUAL_RATE: Final = 0.01
+# Neglect grows by at most 1 in the time that the fleet would take for this many surveys of the
+# whole area, and starts as high as the run can afford, up to a limit.
+SURVEYS, FIRST_SURVEYS, MOST_NEGLECT = 50, 3, 9.0
 
 # The layers of `cells`: the users in a cell; the value of `change` at which its doubt was nil;
-# and the users who slipped away from stations nearby since a station last looked there.
-MEAN, KNOWN_AT, STRAYED = range(3)
+# the users who slipped away from stations nearby since one last looked there; and the value of
+# `neglect` when one last passed.
+MEAN, KNOWN_AT, STRAYED, PASSED_AT = range(4)
 # The columns of `marks`: for each site, an earlier count, its time, and the area that gave it.
 COUNT, MARKED_S, AREA = range(3)
 
@@ -50,6 +57,7 @@ GRID: Final = np.dtype(
             "change",  # the doubt that time has added since the run began
             *("squares", "spans"),  # their ratio is its rate, as gauged
             "fade_per_s",  # its rate, where that is set
+            *("neglect", "neglect_per_s"),  # like `change`, but no faster than surveys can pay
             *("usual", "even"),  # a station's mean count of late, and among evenly spread users
         )
     ]
@@ -129,7 +137,14 @@ def worth(
 
 @kernel
 def _fit(
-    cells: Floats, grid: Grid, at: Floats, sender: int, count: float, near: Ints, gains: Floats
+    cells: Floats,
+    grid: Grid,
+    at: Floats,
+    sender: int,
+    count: float,
+    noise: float,
+    near: Ints,
+    gains: Floats,
 ) -> tuple[float, float]:
     """Correct the means under a station by its count: a Kalman update with no covariances.
 
@@ -145,7 +160,7 @@ def _fit(
             own, mean = _squared(grid, column, row, u, v), cells[column, row, MEAN]
             share = _under(grid, own)
             variance = (mean + least) * (doubt_at(cells, grid, column, row) + LEAST_DOUBT)
-            spread += NOISE * share * share * variance
+            spread += noise * share * share * variance
             for i in range(others if share else 0):
                 other_u, other_v = at[near[i], 0], at[near[i], 1]
                 theirs = _squared(grid, column, row, other_u, other_v)
@@ -178,6 +193,8 @@ def _settle(cells: Floats, grid: Grid, u: float, v: float, strayed: float) -> No
             squared = _squared(grid, column, row, u, v)
             known_at = grid.change - DOUBT_AT_1 * squared
             cells[column, row, KNOWN_AT] = max(cells[column, row, KNOWN_AT], known_at)
+            if squared < PASSES**2:
+                cells[column, row, PASSED_AT] = grid.neglect
             if squared < BEARING**2:
                 unseen = min(1.0, 2 * squared)
                 cells[column, row, STRAYED] = unseen * (cells[column, row, STRAYED] + strayed)
@@ -209,7 +226,9 @@ def _take_in(
     first: int,
 ) -> int:
     """Fade the map, take in the roster's counts that are news, and return how many those were."""
-    grid.change += (grid.fade_per_s or grid.squares / (grid.spans + 1e-30)) * (now_s - grid.now_s)
+    per_s = grid.fade_per_s or grid.squares / (grid.spans + 1e-30)
+    grid.change += per_s * (now_s - grid.now_s)
+    grid.neglect += min(per_s, grid.neglect_per_s) * (now_s - grid.now_s)
     grid.now_s = now_s
     stations, total, known = len(rows), 0.0, 0
     for row in rows:
@@ -234,9 +253,11 @@ def _take_in(
             for station in range(stations):
                 at[station, 0] /= grid.unit_x_m
                 at[station, 1] /= grid.unit_y_m
-        added, area = _fit(cells, grid, at, sender, row[SERVED], near, gains)
+        on_site = sites_m[site, 0] == row[X_M] and sites_m[site, 1] == row[Y_M]
+        noise = NOISE_ON_SITE if on_site else NOISE_IN_FLIGHT
+        added, area = _fit(cells, grid, at, sender, row[SERVED], noise, near, gains)
         _settle(cells, grid, at[sender, 0], at[sender, 1], -added if row[HOVERED] else 0.0)
-        if sites_m[site, 0] == row[X_M] and sites_m[site, 1] == row[Y_M]:
+        if on_site:
             _gauge(grid, marks[site], row[SERVED], at_s, area)
         row[MAPPED_S], row[HOVERED] = at_s, 1
         taken += 1
@@ -272,9 +293,13 @@ class DemandMap:
             cure = "use fewer stations, or a wider stations.sites.spacing_m"
             raise InputError(f"{problem}; {cure}", "learner.kind")
 
-        per_footprint = briefing.users / max(1.0, np.prod(briefing.size_m / unit_m) / math.pi)
-        self.cells = np.empty((columns, rows, 3))
-        self.cells[:] = per_footprint * cell.prod() / math.pi, -1, 0
+        footprints = max(1.0, np.prod(briefing.size_m / unit_m) / math.pi)
+        per_footprint = briefing.users / footprints
+        survey_s = hop_s(briefing) * footprints / briefing.stations
+        run_s = briefing.time.total_steps * briefing.time.step_s
+        neglect = min(MOST_NEGLECT, run_s / (FIRST_SURVEYS * survey_s))
+        self.cells = np.empty((columns, rows, 4))
+        self.cells[:] = per_footprint * cell.prod() / math.pi, -1, 0, -neglect
         self._marks = np.empty((len(self.sites), 3))
         self._first, self._began = 0, 0.0
         self.grid = grid = np.zeros(1, GRID)[0]
@@ -284,6 +309,7 @@ class DemandMap:
         grid["outer"], grid["sharpness"] = math.sqrt(1 + cell.max()), 0.5 / cell.max()
         grid["jammed"], grid["speed_m_s"] = JAMMED[briefing.overlap], briefing.speed_m_s or math.inf
         grid["hop_s"], grid["fade_per_s"] = hop_s(briefing), 1 / (fade_s or math.inf)
+        grid["neglect_per_s"] = 1 / (SURVEYS * survey_s)
         grid["usual"] = grid["even"] = min(per_footprint, briefing.users / briefing.stations)
 
     def begin_episode(self) -> None:
@@ -306,6 +332,7 @@ class DemandMap:
             "unit_m": self._unit_m,
             "users": self.cells[:, :, MEAN].copy(),
             "doubt": (self.grid["change"] - self.cells[:, :, KNOWN_AT]).clip(0, 1),
+            "neglect": self.grid["neglect"] - self.cells[:, :, PASSED_AT],
             "gauge": np.array([self.grid[name] for name in ("squares", "spans", "usual")]),
         }
 
@@ -315,5 +342,6 @@ class DemandMap:
             raise InputError(f"maps footprints of {saved}, not {own}; use its radio and altitude_m")
         self.cells[:, :, MEAN] = numbers(policy, "users", self.cells.shape[:2])
         self.cells[:, :, KNOWN_AT] = -numbers(policy, "doubt", self.cells.shape[:2])
+        self.cells[:, :, PASSED_AT] = -numbers(policy, "neglect", self.cells.shape[:2])
         self.grid["squares"], self.grid["spans"], usual = numbers(policy, "gauge", (3,))
         self.grid["usual"] = max(usual, self.grid["even"])
