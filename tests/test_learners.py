@@ -115,7 +115,7 @@ def test_a_map_of_another_footprint_is_refused(tmp_path):
 
 def test_maps_past_the_limit_are_refused():
     vast = {"area.size_m": [6_000, 6_000], "stations.count": 200}
-    with pytest.raises(abm.InputError, match="past the limit of 40,000,000 cells"):
+    with pytest.raises(abm.InputError, match="past the limit of 40,000,000 cells and sites"):
         abm.CoverageModel(town("cooperative"), **vast)
 
 

@@ -288,8 +288,8 @@ class DemandMap:
         first = corner - cell * np.ceil(np.maximum(corner, 1) / cell)
         last = np.maximum(self.sites.max(axis=0) + 1, briefing.size_m / unit_m)
         columns, rows = (np.ceil((last - first) / cell) + 1).astype(int).tolist()
-        if columns * rows * briefing.stations > MAX_CELLS:
-            problem = f"the stations' maps are past the limit of {MAX_CELLS:,} cells in all"
+        if (columns * rows + len(self.sites)) * briefing.stations > MAX_CELLS:
+            problem = f"the stations' maps are past the limit of {MAX_CELLS:,} cells and sites"
             cure = "use fewer stations, or a wider stations.sites.spacing_m"
             raise InputError(f"{problem}; {cure}", "learner.kind")
 

@@ -26,7 +26,7 @@ RETURN_TURNS, QUIET_TURNS = 2, 4
 # A trial looks for a site this many footprint units clear of the others, by the radio's overlap.
 CLEARANCE: Final = {"served": 0.8, "depends": 1.2, "unserved": 1.5}
 DRAWS_PER_TRIAL: Final = 20
-# A move changes no count further than this many footprint units from either of its ends.
+# A move's gain is summed over the stations within this many footprint units of its ends.
 SPHERE: Final = {"served": 2.0, "depends": 4.0, "unserved": 2.0}
 
 Temperature = Annotated[float, Field(ge=0.000001, le=1000)]
@@ -133,6 +133,8 @@ class LogLinear(Learner, kind="log_linear"):
         briefing = self.briefing
         self._reach_m, self._spacing_m = np.array(briefing.reach_m), np.array(briefing.spacing_m)
         self._sphere, self._flies = SPHERE[briefing.overlap], briefing.speed_m_s is not None
+        # How far a move can be felt at all: interference has no edge.
+        self._felt = math.inf if briefing.overlap == "depends" else self._sphere
         # Where stations move at once, every second decision is left for going back. The
         # broadcast that follows it then shows a placement with no trial in it.
         decisions = math.ceil(hop_s(briefing) / briefing.decide_every_s) if self._flies else 2
@@ -155,9 +157,7 @@ class LogLinear(Learner, kind="log_linear"):
     def listen(self, seen: Observation) -> None:
         """Remember the best placement heard, for as long as the users keep still."""
         heard, me = seen.heard, self.station
-        moved_s, self._lag_s, changed = _compare(
-            heard, self._before, me, self._reach_m, self._sphere
-        )
+        moved_s, self._lag_s, changed = _compare(heard, self._before, me, self._reach_m, self._felt)
         self._moved_s = max(self._moved_s, seen.time_s - moved_s)
         # A station that moves at once may have come near unheard, unless every row is fresh.
         if changed and (self._flies or not self._lag_s):
@@ -166,8 +166,7 @@ class LogLinear(Learner, kind="log_linear"):
             return  # the counts are not all of one placement
         if seen.covered > self._best_from.item(seen.site):
             self._best_from[seen.site] = seen.covered
-        everyone = self._before[:, SITE] >= 0 if seen.covered > self._best_covered else None
-        if everyone is not None and _is_settled(heard, everyone, self.sites_m):
+        if seen.covered > self._best_covered and self._all_settled(seen):
             self._best_sites, self._best_covered = seen.sites, seen.covered
 
     def choose(self, seen: Observation) -> int | None:
@@ -198,7 +197,10 @@ class LogLinear(Learner, kind="log_linear"):
         """Whether the best placement is as good as it was, or the others are still on their way."""
         if seen.covered >= self._best_covered or seen.time_s - self._lag_s < self._moved_s:
             return True
-        return not _is_settled(seen.heard, seen.sites >= 0, self.sites_m)
+        return not self._all_settled(seen)
+
+    def _all_settled(self, seen: Observation) -> bool:
+        return _is_settled(seen.heard, seen.sites >= 0, self.sites_m)
 
     def _place_in_best(self, seen: Observation) -> int | None:
         """Share out the best placement's sites: to those on them, then by station's number."""
