@@ -32,7 +32,7 @@ def scores_study(
     scenarios = scenarios or [name for name in files.bundled() if name not in LONG]
     learners = learners or list(KINDS["learner"])
     labels = [Path(name).stem for name in scenarios]
-    skip, reasons = [], {}
+    skip, reasons = [], []
     for name, label in zip(scenarios, labels, strict=True):
         scenario = load(name, overrides)
         if not scenario.output.optimum_samples:
@@ -43,7 +43,7 @@ def scores_study(
                 load(scenario, {"learner.kind": learner})
             except InputError as error:
                 skip.append({"scenario": label, "learner.kind": learner})
-                reasons[f"{learner} is left out: {error.problem}"] = None
+                reasons.append(f"{learner} is left out: {error.problem}")
     return {
         "title": "Reference scores",
         "seeds": SEEDS,
@@ -51,7 +51,7 @@ def scores_study(
         "vary": {"scenario": list(scenarios), "learner.kind": list(learners)},
         "labels": {"scenario": labels},
         "skip": skip,
-    }, list(reasons)
+    }, list(dict.fromkeys(reasons))
 
 
 def scores_table(runs: "pd.DataFrame") -> str:
