@@ -18,7 +18,7 @@ def _module(name: str) -> str:
 
 
 class Stage(anywidget.AnyWidget):
-    """The figures, the map and the curves. It asks for a frame when it has drawn the last one."""
+    """The figures, the map and the curves. It asks for each frame, and no faster than it draws."""
 
     _esm = _module("stage")
 

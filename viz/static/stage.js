@@ -71,16 +71,19 @@ function note(frame) {
 }
 
 function render({ model, el }) {
-  let scene, frame, waiting;
+  let scene, frame, waiting, isBehind;
 
   const ask = (again) =>
     model.send({ run: frame?.run, version: again ? null : frame.version, station: layers.station });
+
+  const askNext = () => ask(frame.station !== layers.station);
 
   const redraw = () => {
     waiting ??= requestAnimationFrame(() => {
       waiting = null;
       if (!frame) return;
-      ask(frame.station !== layers.station); // first, so that the server works while we draw
+      if (isBehind) askNext();
+      isBehind = false;
       draw();
     });
   };
@@ -180,6 +183,7 @@ function render({ model, el }) {
   }
 
   function receive(message, buffers) {
+    if (!scene && !message.scene) return; // it was meant for the view before this one
     frame = { ...message };
     Object.entries(message.arrays).forEach(([name, type], i) => {
       const { buffer, byteOffset, byteLength } = buffers[i];
@@ -189,8 +193,10 @@ function render({ model, el }) {
       scene = message.scene;
       begin();
     }
-    if (scene) redraw();
-    else frame = null; // it was meant for the view before this one
+    // The server makes the next frame while we draw this one, unless the last is still undrawn.
+    if (waiting) isBehind = true;
+    else askNext();
+    redraw();
   }
 
   model.on("msg:custom", receive);
