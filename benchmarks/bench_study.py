@@ -35,6 +35,7 @@ def main() -> None:
         row(f"Two workers against one, {name}", f"{ratio:.2f} times", "1.8")
 
     # A thousand steps give curves of full length.
-    few, many = (sweep(2, "--seeds", seeds, "--set", "time.steps=1000")[0] for seeds in (30, 300))
+    short = "--set", "time.steps=1000", "--set", "output.optimum_samples=2"
+    few, many = (sweep(2, "--seeds", seeds, *short)[0] for seeds in (30, 300))
     memory = f"{few.peak_mb:.0f} MB, {many.peak_mb:.0f} MB"
     row("Peak memory of any one process: 120 runs, 1,200 runs", memory, "flat")
