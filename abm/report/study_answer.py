@@ -61,7 +61,7 @@ def _verdict(study: Findings) -> str:
     figures += f" {p}" if p.startswith("<") else f" = {p}"
     if (term.p or 0) >= 0.05:
         return f"These seeds show no difference between the combinations ({figures})."
-    rivals = np.count_nonzero(test.means.max() - test.means <= test.honest_difference) - 1
+    rivals = int(np.sum(test.means.max() - test.means <= test.honest_difference)) - 1
     tukey = f"cannot tell the highest from {counted(rivals, 'other')}"
     tukey = tukey if rivals else "puts the highest above all the others"
     return f"The combinations differ ({figures}), and Tukey's comparison {tukey}."

@@ -74,7 +74,7 @@ class Findings:
 
     def _to_its_unit(self, key: str) -> str:
         """Scale a figure to the unit that suits it. Return its title, with that unit."""
-        size, unit = unit_of(key, np.nanmean(self.figures[key]))
+        size, unit = unit_of(key, float(np.nanmean(self.figures[key])))
         self.figures[key] /= size
         return f"{title(key)} ({unit})" if unit else title(key)
 

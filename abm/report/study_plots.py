@@ -3,7 +3,9 @@
 from typing import Final
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator, PercentFormatter
@@ -83,7 +85,8 @@ def trend(study: Findings, key: str) -> Figure:
     figure = new_figure(3.0)
     axes = figure.add_subplot(xlabel=key, ylabel=study.title)
     ticks = np.array([level.cell for level in study.files.vary[key]], float)
-    legend, best = {}, {}
+    legend: dict[str, Artist | ErrorbarContainer] = {}
+    best = {}
     for line, (name, members) in enumerate(list(study.along([key]).items())[:MOST_NAMED]):
         at = {ticks[study.place(n, key)]: n for n in members if len(study.values(n))}
         xs = sorted(at)
@@ -139,8 +142,9 @@ def heat_map(study: Findings) -> Figure:
     percent = PercentFormatter(1) if is_share(study.measure) else None
     figure.colorbar(image, label=study.title, format=percent, aspect=30)
     if len(across) <= 10 and len(means) <= 24:
+        shades = np.asarray(image.norm(means))
         for row, column in np.argwhere(~np.isnan(means)):
-            ink = INK if image.norm(means[row, column]) > 0.55 else "white"
+            ink = INK if shades[row, column] > 0.55 else "white"
             text = amount(means[row, column], study.measure)
             axes.text(column, row, text, ha="center", va="center", color=ink, fontsize=8)
     return figure
