@@ -34,7 +34,7 @@ SOLARA_SETTINGS: Final = {
     "SOLARA_THEME_SHOW_BANNER": "false",
     "SOLARA_THEME_TITLE": "Skycover",
 }
-PLAY_INTERVAL_MS: Final = 15  # about a screen's refresh
+PLAY_INTERVAL_MS: Final = 12  # so that each refresh of a 60 Hz screen finds a new frame
 LOOPBACK_NAMES: Final = ("localhost", "127.0.0.1")
 
 
@@ -71,6 +71,8 @@ def solara_app(module: str) -> Any:
 
 
 def run(app: ASGIApp, listener: socket.socket) -> None:
+    # asyncio leaves this off on a socket that it is handed, and small messages then wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(
         OwnPagesOnly(app),
         log_level="warning",
