@@ -5,6 +5,7 @@ import socket
 import sys
 import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ import viz.__main__
 from abm.scenario import KINDS
 from viz import curves, form, frames, server
 from viz.live import LiveRun
+from viz.player import new_player
 from viz.tab import Tab
 
 SMALL = {"time": {"steps": 300}, "users": {"count": 50}, "output": {"optimum_samples": 0}}
@@ -264,3 +266,15 @@ def test_the_curves_hold_the_means_of_their_steps(blocks):
     assert len(bins) <= curves.MOST_BINS
     np.testing.assert_allclose(kept.means(), [each.mean(axis=0) for each in bins])
     assert kept.mean_covered == pytest.approx(served.sum(axis=1).mean())
+
+
+def test_a_play_loop_that_outlives_a_reset_skips_one_step_and_still_ends(tab):
+    player = new_player(tab)
+    with ThreadPoolExecutor(1) as loop:
+        loop.submit(player.step).result()
+        player = type(player)()
+        loop.submit(player.step).result()
+        assert tab._run.model.steps_done == 1
+        tab._speed = 300
+        loop.submit(player.step).result()
+    assert not player.running

@@ -1,6 +1,5 @@
 """The page: Mesa's SolaraViz plays, pauses, steps and resets; our widgets draw."""
 
-import threading
 from typing import Any, Final
 
 import mesa
@@ -8,6 +7,7 @@ import solara
 from mesa.visualization import SolaraViz, solara_viz
 
 from abm.scenario import Scenario
+from viz.player import new_player
 from viz.server import PLAY_INTERVAL_MS
 from viz.tab import Tab
 from viz.widgets import STATIC
@@ -18,27 +18,6 @@ _TAB: Final[Any] = solara.create_context(None)
 
 # Mesa's count of steps renders the whole page anew at each one, which was most of a frame's cost.
 solara_viz.ShowSteps = lambda model: None
-
-
-def _player(tab: Tab) -> mesa.Model:
-    """Return the model that SolaraViz drives: its step is a frame, and a new one is a reset."""
-    stepping: threading.Thread | None = None
-    stopped: threading.Thread | None = None
-
-    class Player(mesa.Model):
-        def __init__(self) -> None:
-            nonlocal stopped
-            super().__init__()
-            # Mesa's play loop takes a last step after Reset has stopped it: not in the new run.
-            stopped = None if stepping is threading.current_thread() else stepping
-            tab.restart()
-
-        def step(self) -> None:
-            nonlocal stepping
-            stepping = threading.current_thread()
-            self.running = stepping is stopped or tab.advance()
-
-    return Player()
 
 
 @solara.component
@@ -53,7 +32,7 @@ def Page() -> None:
     is_away, set_away = solara.use_state(False)
     solara.use_effect(lambda: set_away(False), [is_away])
     tab = solara.use_memo(lambda: Tab(OPENED, on_revival=lambda: set_away(True)), [])
-    player = solara.use_reactive(solara.use_memo(lambda: _player(tab), []))
+    player = solara.use_reactive(solara.use_memo(lambda: new_player(tab), []))
     solara.use_effect(lambda: tab.close, [])
     _TAB.provide(tab)
 

@@ -47,7 +47,7 @@ class Tab:
         if run := self._run:
             run.advance(math.ceil(self._speed))
             time.sleep(max(0, 1 / self._speed - 1) * PLAY_INTERVAL_MS / 1000)
-        return bool(self._run and self._run.running)
+        return bool(run and run.running)
 
     def close(self) -> None:
         self._replace(None)
