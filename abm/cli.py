@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -88,6 +89,18 @@ def one_line_errors() -> Iterator[None]:
             raise
         place = f"{error.filename}: " if error.filename else ""
         fail(f"{place}{error.strerror}; free some space, or write to another folder", 1)
+
+
+@contextmanager
+def one_job() -> Iterator[None]:
+    """Run a command that does one job and exits.
+
+    Imports make many objects that stay. Searching them for garbage took a fifth of a short run.
+    """
+    gc.set_threshold(100_000)
+    with one_line_errors():
+        yield
+    gc.freeze()
 
 
 def fail(message: str, code: int) -> NoReturn:

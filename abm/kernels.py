@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 from typing import Any, Final, TypeAlias, TypeVar, cast
@@ -22,15 +21,25 @@ USERS_PER_THREAD: Final = 50_000
 
 def kernel(function: Function, nogil: bool = True) -> Function:
     """Compile on first use, and keep the result on disk."""
-    compiled = numba.njit(nogil=nogil, error_model="numpy")(function)
-    with suppress(RuntimeError):  # neither the installation nor the home folder can be written
-        compiled.enable_caching()
-    return cast(Function, compiled)
+    compile_ = partial(numba.njit, function, nogil=nogil, error_model="numpy")
+    try:
+        return cast(Function, compile_(cache=True))
+    except RuntimeError:  # neither the installation nor the home folder can be written
+        return cast(Function, compile_())
 
 
 def brief_kernel(function: Function) -> Function:
     """A kernel that is over so soon that releasing the GIL would be a fifth of its time."""
     return kernel(function, nogil=False)
+
+
+def direct(function: Function, *like: Any) -> Function:
+    """Return a kernel's code for arguments like these, which skips Numba's look-up of types.
+
+    Nothing checks them then, so it is for arrays that the caller made and keeps.
+    """
+    compile_ = getattr(function, "compile", None)  # absent under NUMBA_DISABLE_JIT
+    return compile_(tuple(map(numba.typeof, like))) if compile_ else function
 
 
 def points(values: Any) -> Floats:

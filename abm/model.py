@@ -44,6 +44,8 @@ class CoverageModel(mesa.Model):
         self.link = Link(settings, self.world.fleet.status, stream(settings.seed, "link"))
         self._make_agents()
         self.datacollector = self._collector = mesa.DataCollector({"covered": "covered"})
+        # Appending bytes is several times as fast as assigning a row of an array.
+        self._row = self.world.fleet.status.T[:3].data
         self.steps_done = 0
         self.episode = 0
         self._begin_episode()
@@ -110,36 +112,38 @@ class CoverageModel(mesa.Model):
         """
         time = self.settings.time
         steps = max(0, min(steps, time.total_steps - self.steps_done))
-        rows, done = np.empty((steps, 3, len(self.stations))), 0
-        while done < steps:
+        self._rows, left = bytearray(), steps
+        while left:
             if self.steps_done // time.steps > self.episode:
                 self.next_episode()
             first = self.steps_done % time.steps
-            count = min(steps - done, time.steps - first)
-            self._run(rows[done : done + count], first, first + count)
-            rows[done + count - 1] = self._row
-            done += count
+            count = min(left, time.steps - first)
+            self._run(first, first + count)
+            self._rows += self._row
+            left -= count
             self.steps_done += count
         self.steps += steps
         self.running = self.steps_done < time.total_steps
-        return rows.transpose(0, 2, 1)
-
-    def _run(self, rows: Floats, first: int, until: float) -> None:
-        self._rows, self._first, self._until = rows, first, until
-        self.clock.run_before(until)
+        return self._kept_rows()
 
     def run_to_decisions(self, step: int) -> Floats:
         """Run this episode on to just before the decisions of `step`, or to its end if it has none.
 
         Return the rows of the steps that this finished, as `advance` does.
         """
-        first, steps = self.episode_step, self.settings.time.steps
-        rows = np.empty((min(step, steps) - first, *self._row.shape))
-        self._run(rows, first, min(step + DECIDE, steps))
+        steps, self._rows = self.settings.time.steps, bytearray()
+        self._run(self.episode_step, min(step + DECIDE, steps))
         if step >= steps:
-            rows[-1] = self._row
-        self.steps_done = self.episode * steps + first + len(rows)
-        return rows.transpose(0, 2, 1)
+            self._rows += self._row
+        self.steps_done = self.episode * steps + min(step, steps)
+        return self._kept_rows()
+
+    def _run(self, first: int, until: float) -> None:
+        self._first, self._last_move = first, until - 0.25
+        self.clock.run_before(until)
+
+    def _kept_rows(self) -> Floats:
+        return np.frombuffer(self._rows).reshape(-1, 3, len(self.stations)).transpose(0, 2, 1)
 
     def next_episode(self) -> None:
         """Put the users back and the stations at fresh starts. What was learnt stays."""
@@ -149,7 +153,6 @@ class CoverageModel(mesa.Model):
 
     def _begin_episode(self) -> None:
         self.episode_step = 0
-        self._row = self.world.fleet.status.T[:3]
         self.clock = clock = Clock()
         self.link.begin_episode(clock)
         clock.process(self._move(clock))
@@ -168,11 +171,11 @@ class CoverageModel(mesa.Model):
             yield Moment(clock, step + MOVE)
 
             rows, first, pause = self._rows, self._first, clock.peek()
-            if pause > self._until - 0.25:
-                pause = self._until - 0.25
+            if pause > self._last_move:
+                pause = self._last_move
             while step <= pause:
                 if step > first:
-                    rows[step - 1 - first] = row  # only now is the step before this one over
+                    rows += row  # only now is the step before this one over
                 move(step * step_s)
                 step += 1
             self.episode_step = step - 1

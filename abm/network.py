@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 
 from abm.clock import DELIVER, Clock, Moment
-from abm.kernels import Floats, brief_kernel, new_key, random_share
+from abm.kernels import Floats, brief_kernel, direct, new_key, random_share
 from abm.learning import Observation
 from abm.learning import observation as heard
 from abm.scenario import Scenario
@@ -60,8 +60,11 @@ def _deliver(
 @brief_kernel
 def _recall(
     known: Floats, inboxes: Floats, status: Floats, me: int, now: int, keep: float, step_s: float
-) -> int:
-    """Fill `known` with a station's own row and those it has not forgotten. Return their total."""
+) -> tuple[int, int]:
+    """Fill `known` with a station's own row and those that it has not forgotten.
+
+    Return its own count, and their total.
+    """
     total = 0.0
     for sender in range(len(known)):
         x_m, y_m, served, site, age = np.nan, np.nan, 0.0, -1.0, np.inf
@@ -81,7 +84,7 @@ def _recall(
         known[sender, heard.SERVED], known[sender, heard.SITE] = served, site
         known[sender, heard.AGE_S] = age * step_s
         total += served
-    return int(total)
+    return int(status[me, SERVED]), int(total)
 
 
 @brief_kernel
@@ -105,6 +108,9 @@ class Link:
         self._keep_steps = scenario.forget_after_s / self._step_s + 1e-9
         self._key = new_key(rng)
         self._inboxes = np.empty((len(status), len(status), RECEIVED + 1))
+        inboxes, table, known = self._inboxes, np.empty((2, 2)), np.empty(self._shape, float, "F")
+        self._deliver = direct(_deliver, inboxes, status, status, table, table, True, 0, 0, 0)
+        self._recall = direct(_recall, known, inboxes, status, 0, 0, 0.0, 0.0)
         self.graph: nx.Graph = GRAPHS[self._settings.graph](len(status))
         self.rewire()
 
@@ -132,7 +138,7 @@ class Link:
         for delay, losses, before in self._channels:
             self._key = key = self._key + 1  # each broadcast draws its losses from its own stream
             if not delay:
-                _deliver(inboxes, status, status, before, losses, everyone, step, step, key)
+                self._deliver(inboxes, status, status, before, losses, everyone, step, step, key)
                 continue
             message = inboxes, status.copy("F"), status, before, losses, everyone, step
             arrive = partial(_arrive, (*message, step + delay, key))
@@ -140,9 +146,9 @@ class Link:
 
     def recall(self, station: int, step: int, site: int) -> Observation:
         """Return what a station knows: its own row, and the last that it heard from each other."""
-        known, step_s = np.empty(self._shape, float, "F"), self._step_s
-        total = _recall(known, self._inboxes, self._status, station, step, self._keep_steps, step_s)
-        return Observation(step * step_s, site, int(known.item(station, SERVED)), total, known)
+        known, keep, step_s = np.empty(self._shape, float, "F"), self._keep_steps, self._step_s
+        own, total = self._recall(known, self._inboxes, self._status, station, step, keep, step_s)
+        return Observation(step * step_s, site, own, total, known)
 
     def recall_all(self, known: Floats, step: int) -> None:
         """Fill `known[station]` with the rows that each station knows."""

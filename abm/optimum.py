@@ -26,7 +26,7 @@ def main() -> None:
         help="allow X times the usual work, to close a gap; default: 1",
     )
     args = parser.parse_args()
-    with cli.one_line_errors():
+    with cli.one_job():
         answer = _solve(args)
     print(json.dumps(answer) if args.json else _describe(answer))
 

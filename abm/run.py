@@ -1,7 +1,6 @@
 """Run one scenario, and write its results and its report."""
 
 import argparse
-import gc
 from pathlib import Path
 
 from abm import cli
@@ -13,11 +12,8 @@ def main() -> None:
     parser.add_policy_options()
     parser.add_argument("--animate", metavar="FILE.gif", help="also write the run as an animation")
     args = parser.parse_args()
-    # Imports make many objects that stay. Searching them for garbage took a fifth of a short run.
-    gc.set_threshold(100_000)
-    with cli.one_line_errors():
+    with cli.one_job():
         _run(args)
-    gc.freeze()
 
 
 def _run(args: argparse.Namespace) -> None:

@@ -16,7 +16,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, metavar="N", help="the seeds from 1 to N")
     parser.add_argument("--workers", type=int, metavar="N", help="default: one for each core")
     args = parser.parse_args()
-    with cli.one_line_errors():
+    with cli.one_job():
         _score(args)
 
 

@@ -16,7 +16,7 @@ def main() -> None:
     where.add_argument("--workers", type=int, metavar="N", help="default: one for each core")
     where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     args = parser.parse_args()
-    with cli.one_line_errors():
+    with cli.one_job():
         _sweep(args)
 
 

@@ -39,7 +39,8 @@ class Reward:
         if self._rate:
             # A plain mean at first: one that crept up from zero would flatter early actions.
             self.samples += 1
-            self.mean += max(self._rate, 1 / self.samples) * reward
+            plain = 1 / self.samples
+            self.mean += (plain if plain > self._rate else self._rate) * reward
             if self.samples == 1:
                 return 0.0
         return reward

@@ -5,7 +5,7 @@ from typing import Annotated, Final, Literal, cast
 import numpy as np
 from pydantic import Field
 
-from abm.kernels import Floats, Ints, brief_kernel
+from abm.kernels import Floats, Ints, brief_kernel, direct
 from abm.learning.actions import ACTIONS, ActionsName
 from abm.learning.base import Learner, Policy
 from abm.learning.exploration import Exploration, ExplorationSettings
@@ -114,6 +114,8 @@ class QLearning(Learner, kind="q_learning"):
         self._draw = self.random.random
         self._rows: dict[int | bytes, int] = {}
         self._table = self._blank(1)
+        self._greedy = direct(_greedy, self._table, 0, 0.0)
+        self._update = direct(_update, self._table, 0, 0, 0.0, 0, 0, 0.0, self._rule)
 
     def _blank(self, rows: int) -> Floats:
         table = np.zeros((rows, 2, self._actions.count))
@@ -130,13 +132,15 @@ class QLearning(Learner, kind="q_learning"):
         self._row = row = self._row_of(seen)
         # The last lesson picked the next action, which holds unless the state has changed since.
         action = self._next_action if row == self._next_row else self._explore()
-        self._action = _greedy(self._table, row, self._draw()) if action == GREEDY else action
-        return self._actions.destination(seen.site, self._action)
+        if action == GREEDY:
+            action = self._greedy(self._table, row, self._draw())
+        self._action = action
+        return self._actions.destination(seen.site, action)
 
     def learn(self, seen: Observation) -> None:
         self._next_row = row = self._row_of(seen)
         reward, action, draw = self._reward.of(seen), self._explore(), self._draw()
-        self._next_action, changed = _update(
+        self._next_action, changed = self._update(
             self._table, self._row, self._action, reward, row, action, draw, self._rule
         )
         self.updates += 1
@@ -200,7 +204,7 @@ class QLearning(Learner, kind="q_learning"):
         for state in states:
             name = state.astype(np.float64).tobytes() if self._state == "all" else int(state.sum())
             self._rows[name] = len(self._rows)
-        self._table = np.vstack([table, self._table])
+        self._table = np.ascontiguousarray(np.vstack([table, self._table]), np.float64)
         self._reward.restore(policy["reward_mean"])
 
 

@@ -144,8 +144,10 @@ def _begin_worker(kit: Kit, parent: int, scratch: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
     threading.Thread(target=_end_with, args=(parent, scratch), daemon=True).start()
+    gc.disable()
     import_module("abm.api")
     gc.freeze()  # so that collecting a run's model does not walk all the libraries
+    gc.enable()
 
 
 def _end_with(parent: int, scratch: str) -> None:

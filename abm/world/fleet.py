@@ -5,7 +5,7 @@ from typing import Final
 
 import numpy as np
 
-from abm.kernels import Floats, brief_kernel
+from abm.kernels import Floats, brief_kernel, direct
 from abm.scenario import Scenario
 from abm.world.sites import Sites
 
@@ -40,6 +40,7 @@ class Fleet:
         self._step_m = (scenario.stations.speed_m_s or math.inf) * scenario.time.step_s
         self._flights = np.zeros((self.count, 5))
         self.steps_left = self._flights[:, STEPS_LEFT]
+        self._fly = direct(_fly, self.status, self._flights)
 
     def begin_episode(self) -> None:
         if self._start_m:
@@ -65,7 +66,7 @@ class Fleet:
         return steps
 
     def fly(self) -> None:
-        _fly(self.status, self._flights)
+        self._fly(self.status, self._flights)
         self.steps_aloft -= 1
 
     def jump(self, station: int, site: int) -> bool:

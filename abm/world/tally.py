@@ -1,10 +1,12 @@
 """Counting the users that each station serves."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Final
 
 import numpy as np
 
-from abm.kernels import Floats, Ints, brief_kernel, kernel
+from abm.kernels import USERS_PER_THREAD, Floats, Ints, Threads, brief_kernel, direct, kernel
 
 # Up to this many stations, a vector pass for each beats one pass of scattered additions.
 FEW_STATIONS: Final = 8
@@ -12,7 +14,7 @@ SLOTS: Final = 1 << 10  # one for each station up to the limit, and one for the 
 
 
 @brief_kernel
-def tally(server: Ints, served: Floats) -> None:
+def _tally(server: Ints, served: Floats) -> None:
     if len(served) <= FEW_STATIONS:
         for station in range(len(served)):
             count = np.int32(0)
@@ -29,7 +31,18 @@ def tally(server: Ints, served: Floats) -> None:
 
 
 @kernel
-def tally_part(start: int, stop: int, server: Ints, stations: int) -> Floats:
+def _tally_part(start: int, stop: int, server: Ints, stations: int) -> Floats:
     served = np.empty(stations)
-    tally(server[start:stop], served)
+    _tally(server[start:stop], served)
     return served
+
+
+def counter(server: Ints, served: Floats, threads: Threads) -> Callable[[], None]:
+    """Return a function that counts the users in `server` into `served`."""
+    if len(server) < 2 * USERS_PER_THREAD:
+        return partial(direct(_tally, server, served), server, served)
+
+    def count() -> None:
+        served[:] = sum(threads.run(_tally_part, len(server), server, len(served)))
+
+    return count

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from abm.kernels import USERS_PER_THREAD, Floats, Ints, points
+from abm.kernels import Floats, Ints, points
 from abm.scenario import KINDS, Scenario
 from abm.scenario.events import Crowd
 from abm.world.area import Area
@@ -14,7 +14,7 @@ from abm.world.radio import Radio
 from abm.world.radio.base import UNSERVED
 from abm.world.sites import Sites
 from abm.world.streams import stream
-from abm.world.tally import tally, tally_part
+from abm.world.tally import counter
 
 
 def make_radio(scenario: Scenario) -> Radio:
@@ -57,6 +57,7 @@ class World:
 
         self.users_m = points(self._placed_m)
         self.server = np.full(count, UNSERVED, np.int16)
+        self._count = counter(self.server, self.fleet.served, self.radio.threads)
         self._events_rng = stream(seed, "events")
         self.begin_episode()
         self.radio.check(self.users_m, self.fleet.positions_m)
@@ -98,11 +99,7 @@ class World:
         else:
             among_up = self.radio.servers(self.users_m, fleet.positions_m[self._up])
             np.append(self._up, UNSERVED).astype(np.int16).take(among_up, out=self.server)
-        if len(self.server) < 2 * USERS_PER_THREAD:
-            tally(self.server, fleet.served)
-        else:
-            parts = self.radio.threads.run(tally_part, len(self.server), self.server, fleet.count)
-            fleet.served[:] = sum(parts)
+        self._count()
 
     def served_alone(self, station: int) -> int:
         """Count the station's users whom no other station would serve in its absence."""
