@@ -3,7 +3,7 @@
 import re
 from typing import Any, Final
 
-from abm.report.units import rate_unit, time_unit
+from abm.report.units import counted, length_unit, rate_unit, time_unit
 
 DETAILS: Final = {
     "shortfall_users": ("Shortfall against the best placement", "{:,.1f} users"),
@@ -11,14 +11,15 @@ DETAILS: Final = {
     "demand_change_per_h": ("Change of demand", "{:.2%} of users an hour"),
     "rarely_served_share": ("Users who are rarely served", "{:.1%}"),
 }
+MOST_RECOVERIES: Final = 6  # in brief
 
 
 def headline(summary: dict[str, Any], brief: bool = True) -> dict[str, str]:
     """Return a line for each figure that the run has."""
     users = summary["users"]
     lines = {
-        "World": f"{users:,} users, {summary['stations']:,} stations, {summary['sites']:,} sites",
-        "Run": f"{summary['steps_done']:,} steps, seed {summary['seed']}"
+        "World": ", ".join(counted(summary[f"{n}s"], n) for n in ("user", "station", "site")),
+        "Run": f"{counted(summary['steps_done'], 'step')}, seed {summary['seed']}"
         + ("" if summary["finished"] else ", unfinished"),
     }
     for label, key in (("Covered, all steps", "mean_covered"), ("Covered, final", "final_covered")):
@@ -32,11 +33,20 @@ def headline(summary: dict[str, Any], brief: bool = True) -> dict[str, str]:
     for label, prefix in (("Rate, all users", "rate"), ("Rate, served users", "served_rate")):
         if summary.get(f"{prefix}_mean_bit_s") is not None:
             lines[label] = _rates(summary, prefix)
-    for key, value in summary.items():
-        if event := re.fullmatch(r"event_(\d+)(_end)?_recovery_s", key):
-            label = f"Recovery after event {event[1]} {'ends' if event[2] else 'begins'}"
-            lines[label] = "none seen" if value is None else _span(value)
-    return lines if brief else lines | _details(summary)
+    recoveries = {
+        title: "none seen" if value is None else _span(value)
+        for key, value in summary.items()
+        if (title := recovery_title(key))
+    }
+    if brief and len(recoveries) > MOST_RECOVERIES:
+        recoveries = {"Recovery after events": f"{len(recoveries):,} figures, in summary.json"}
+    return lines | recoveries if brief else lines | _details(summary) | recoveries
+
+
+def recovery_title(key: str) -> str | None:
+    """Return the title of a summary's key, if it is the recovery from an event."""
+    event = re.fullmatch(r"event_(\d+)(_end)?_recovery_s", key)
+    return f"Recovery after event {event[1]} {'ends' if event[2] else 'begins'}" if event else None
 
 
 def _details(summary: dict[str, Any]) -> dict[str, str]:
@@ -47,7 +57,7 @@ def _details(summary: dict[str, Any]) -> dict[str, str]:
     for key, (label, wording) in DETAILS.items():
         if summary.get(key) is not None:
             lines[label] = wording.format(summary[key])
-    unit_m, unit = (1e3, "km") if summary["distance_flown_m"] >= 1e4 else (1, "m")
+    unit_m, unit = length_unit(summary["distance_flown_m"])
     lines["Distance flown"] = f"{summary['distance_flown_m'] / unit_m:,.0f} {unit}"
     return lines
 

@@ -7,12 +7,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from abm.report.style import COLOURS, INK, colour, ruled_figure
+from abm.report.style import COLOURS, INK, UNSERVED, colour, ruled_figure
 from abm.report.units import rate_unit, time_unit
 from abm.results.reader import RunFiles
 
 BEST: Final = "Best placement on the sites"
-MAX_EVENTS_NAMED: Final = 6
+LEGEND_COLUMNS: Final = 4
+MOST_EPISODES_MARKED: Final = 100
 HEIGHT_IN: Final = 3.0
 
 
@@ -21,6 +22,7 @@ class Timeline:
 
     def __init__(self, run: RunFiles, ylabel: str, height_in: float = HEIGHT_IN) -> None:
         self._time, self._events = run.settings["time"], run.settings.get("events", [])
+        self._stations = run.summary["stations"]
         self._span_s = run.summary["steps_done"] * self._time["step_s"]
         self._unit_s, unit = time_unit(self._span_s)
         self.figure = ruled_figure(height_in, bottom_in=0.5)
@@ -34,26 +36,44 @@ class Timeline:
         """Shade the events of the last episode, in which the measures are taken."""
         episode_s = self._time["steps"] * self._time["step_s"]
         start_s = (np.ceil(self._span_s / episode_s - 1e-9) - 1) * episode_s
-        for number, event in enumerate(self._events):
-            if event["at_s"] >= episode_s:
+        named = set()
+        for event in self._events:
+            if event["at_s"] >= episode_s or start_s + event["at_s"] >= self._span_s:
                 continue
             end_s = min(event["at_s"] + event.get("for_s", episode_s), episode_s)
-            name = "Crowd" if event["kind"] == "crowd" else f"Station {event['station']} down"
+            name, shade = self._look_of(event)
             self.axes.axvspan(
                 *(start_s + np.array([event["at_s"], end_s])) / self._unit_s,
-                color=COLOURS[-1 - number % len(COLOURS)],
-                alpha=0.15,
+                color=shade,
+                alpha=0.18,
                 linewidth=0,
-                label=name if number < MAX_EVENTS_NAMED else None,
+                label=None if name in named else name,
             )
+            named.add(name)
+
+    def _look_of(self, event: dict[str, Any]) -> tuple[str, str]:
+        """Return an event's name and colour. A failure has its station's, while those differ."""
+        if event["kind"] == "crowd":
+            return "Crowd", UNSERVED
+        if self._stations > len(COLOURS):
+            return "A station down", COLOURS[5]
+        return f"Station {event['station']} down", colour(event["station"])
+
+    def curve(self, run_steps: Any, values: Any) -> tuple[Any, Any]:
+        """Return the points of a curve. A lone one holds throughout."""
+        if len(values) == 1:
+            return self.axes.get_xlim(), np.repeat(values, 2, axis=0)
+        return self.at(run_steps), values
 
 
 def _finished(axes: Axes, figure: Figure, top: float = 0) -> Figure:
-    axes.set_ylim(0, top or 1.06 * max(axes.dataLim.ymax, 1))
+    top = top or 1.06 * max(axes.dataLim.ymax, 1)
+    axes.set_ylim(-0.015 * top, top)  # or the axis would hide a curve at zero
     axes.grid(axis="y", color="#E6E6E6", linewidth=0.5)
     if names := axes.get_legend_handles_labels()[1]:
-        figure.legend(loc="lower center", ncols=min(len(names), 5), columnspacing=1.2)
-        figure.subplots_adjust(bottom=(0.62 + 0.18 * -(-len(names) // 5)) / figure.get_figheight())
+        rows = -(-len(names) // LEGEND_COLUMNS)
+        figure.legend(loc="lower center", ncols=LEGEND_COLUMNS, columnspacing=1.2)
+        figure.subplots_adjust(bottom=(0.62 + 0.18 * rows) / figure.get_figheight())
     return figure
 
 
@@ -72,9 +92,10 @@ def _draw_best(axes: Axes, times: Any, samples: pd.DataFrame) -> None:
 
 def coverage(run: RunFiles, curves: pd.DataFrame) -> Figure:
     timeline = Timeline(run, "Users covered")
-    marker = "o" if len(curves) < 30 else ""
-    total = curves.sum(axis=1)
-    timeline.axes.plot(timeline.at(curves.index), total, marker=marker, lw=0.9, label="Covered")
+    marker = "o" if 1 < len(curves) < 30 else ""
+    points = timeline.curve(curves.index, curves.to_numpy().sum(axis=1))
+    timeline.axes.plot(*points, marker=marker, ms=3, lw=0.9, label="Covered")
+    timeline.axes.locator_params("y", integer=True)
     if run.optimum is not None:
         _draw_best(timeline.axes, timeline.at(run.optimum["run_step"]), run.optimum)
     timeline.mark_events()
@@ -94,11 +115,12 @@ def local_coverage(run: RunFiles, curves: pd.DataFrame) -> Figure:
         timeline.figure.colorbar(image, label="Users served", fraction=0.12, pad=0.02)
         return timeline.figure
 
-    times, most = timeline.at(curves.index), max(curves.to_numpy().max(), 1)
+    times, counts = timeline.curve(curves.index, curves.to_numpy())
+    most = max(counts.max(), 1)
     marked = 10 ** np.floor(np.log10(most))
     marked, lane = int(most // marked * marked), 1.5 * most
     floors = lane * np.arange(stations)[::-1]
-    for station, (floor, served) in enumerate(zip(floors, curves.to_numpy().T, strict=True)):
+    for station, (floor, served) in enumerate(zip(floors, counts.T, strict=True)):
         axes.fill_between(times, floor, floor + served, color=colour(station), alpha=0.2, lw=0)
         axes.plot(times, floor + served, color=colour(station), lw=0.6)
         axes.text(0, floor + 1.05 * most, f"  Station {station}", va="bottom", size=8)
@@ -110,9 +132,14 @@ def local_coverage(run: RunFiles, curves: pd.DataFrame) -> Figure:
 def by_episode(run: RunFiles, episodes: pd.DataFrame) -> Figure:
     figure = ruled_figure(HEIGHT_IN, bottom_in=0.5)
     axes = figure.add_subplot(xlabel="Episode", ylabel="Mean reward (users covered)")
-    marker = "o" if len(episodes) <= 100 else ""
-    means = episodes["mean_covered"]
-    axes.plot(episodes["episode"], means, marker=marker, ms=3, lw=0.9, label="Mean reward")
+    numbers, means = episodes["episode"], episodes["mean_covered"]
+    if len(means) <= MOST_EPISODES_MARKED:
+        axes.plot(numbers, means, marker="o", ms=3, lw=0.9, label="Mean reward")
+    else:  # the random starts would bury the trend
+        window = len(means) // 20
+        trend = means.rolling(window, center=True).mean()
+        axes.plot(numbers, means, color=COLOURS[0], alpha=0.3, lw=0.5, label="Mean reward")
+        axes.plot(numbers, trend, color=COLOURS[0], label=f"Over {window:,} episodes")
     axes.locator_params("x", integer=True)
     if run.optimum is not None:
         mean = run.optimum[["covered", "bound"]].mean().to_frame().T

@@ -6,6 +6,7 @@ from abm.report import run_curves, run_maps
 from abm.report.headline import headline
 from abm.report.page import Section, render, write_page
 from abm.report.style import styled
+from abm.report.units import counted
 from abm.results.reader import RunFiles
 
 
@@ -13,7 +14,7 @@ def figures(run: RunFiles) -> dict[str, Section]:
     """Return the sections that hold a figure, by the figure's name."""
     if (curves := run.curves) is None:
         return {}
-    width = -(-run.summary["steps_done"] // len(curves))
+    width = round(2 * curves.index[0] + 1)  # the index holds each span's middle step
     thinned = f" Each point is the mean of {width:,} steps." if width > 1 else ""
     sections = {}
     with styled():
@@ -41,15 +42,18 @@ def figures(run: RunFiles) -> dict[str, Section]:
 
 
 def _map_text(run: RunFiles) -> str:
+    flights = counted(run_maps.most_legs(run), "last flight")
     text = (
         "The last step. A served user has its station's colour, and a footprint is what a lone"
-        f" station would serve. A track shows up to {run_maps.MAX_LEGS} last flights."
+        f" station would serve. A track shows up to {flights}."
     )
     if "latitude_deg" in (area := run.settings["area"]):
         centre = f"latitude {area['latitude_deg']:.4f}°, longitude {area['longitude_deg']:.4f}°"
         text += f" The area's centre is at {centre}."
     shown = len(run.arrays("map").get("server", ()))
-    if 0 < shown < run.summary["users"]:
+    if shown and not run_maps.present_users(run):
+        text += " No user is present at this step."
+    elif 0 < shown < run.summary["users"]:
         text += f" A sample of {shown:,} users is drawn."
     return text
 

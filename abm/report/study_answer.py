@@ -6,7 +6,8 @@ import numpy as np
 
 from abm.analysis.statistics import NoTest
 from abm.report.study_data import Findings
-from abm.report.study_words import counted, interval, p_value
+from abm.report.study_words import interval, p_value
+from abm.report.units import counted
 from abm.results.study import StudyFiles
 
 MOST_PRINTED: Final = 48

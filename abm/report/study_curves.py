@@ -85,10 +85,16 @@ class Panels:
 
     def finished(self, legend: dict[str, Line2D]) -> Figure:
         """Start every panel at zero. They share a top, unless that would flatten some."""
-        tops = [axes.get_ylim()[1] for axes in self.axes]
+        tops = [min(axes.get_ylim()[1], _room_for_lines(axes)) for axes in self.axes]
         for axes, top in zip(self.axes, tops, strict=True):
             axes.set_ylim(0, 1.03 * (max(tops) if max(tops) < 2 * min(tops) else top))
         return add_legend(self.figure, legend)
+
+
+def _room_for_lines(axes: Axes) -> float:
+    """Return the top past which a band, which is vast with few seeds, would flatten the means."""
+    heights = np.concatenate([np.ravel(line.get_ydata()) for line in axes.lines])
+    return 1.4 * float(np.nanmax(heights, initial=0)) or 1
 
 
 def add_legend(figure: Figure, legend: Mapping[str, Any]) -> Figure:
@@ -108,7 +114,9 @@ def _span_s(study: Findings, numbers: list[int]) -> float:
 
 def spaced(numbers: list[int], most: int) -> list[int]:
     """Return at most so many of some combinations, evenly picked."""
-    return numbers[:: -(-len(numbers) // most)]
+    # Not a stride, which in a grid would meet the same value of the last key every time.
+    places = np.linspace(0, len(numbers) - 1, min(most, len(numbers))).round().astype(int)
+    return [numbers[place] for place in places]
 
 
 def _drawn(study: Findings) -> dict[str, list[int]]:

@@ -1,11 +1,11 @@
 """How a study's report names and prints its figures."""
 
 import math
-import re
 from typing import Final
 
 from abm.analysis.statistics import mean_interval
 from abm.kernels import Floats
+from abm.report.headline import recovery_title
 from abm.report.units import length_unit, rate_unit, time_unit
 
 MISSING: Final = "–"
@@ -31,8 +31,8 @@ NAMES: Final = {
 
 
 def title(key: str) -> str:
-    if event := re.fullmatch(r"event_(\d+)(_end)?_recovery_s", key):
-        return f"Recovery after event {event[1]} {'ends' if event[2] else 'begins'}"
+    if recovery := recovery_title(key):
+        return recovery
     if key.startswith("served_rate_"):
         return f"{title(key.removeprefix('served_'))}, if served"
     return NAMES.get(key, key)
@@ -71,7 +71,3 @@ def interval(values: Floats, key: str) -> str:
 
 def p_value(p: float) -> str:
     return "<\xa00.0001" if p < 0.0001 else f"{p:.4f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,8 +1,12 @@
-"""The units that suit a size, for figures and for text."""
+"""Quantities in words, for figures and for text: counts, and the units that suit a size."""
 
 from typing import Any
 
 import numpy as np
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def length_unit(size_m: Any) -> tuple[float, str]:

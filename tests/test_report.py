@@ -1,0 +1,96 @@
+"""The figures of odd runs: nothing is clipped, hidden or drawn that is not there."""
+
+import numpy as np
+import pytest
+
+import abm
+from abm.report.headline import headline
+from abm.report.study_curves import Panels, spaced
+from abm.report.study_data import Bands
+from abm.report.style import styled
+
+FAILURES = [{"kind": "failure", "station": n % 4, "at_s": 240 * n, "for_s": 120} for n in range(12)]
+
+
+def run(**changes):
+    changes = {key.replace("__", "."): value for key, value in changes.items()}
+    return abm.simulate(abm.load("haps_mobile", {"time.steps": 60, "users.count": 50, **changes}))
+
+
+def legend_of(figure):
+    return [text.get_text() for text in figure.legends[0].texts]
+
+
+def shown_ticks(axis):
+    low, high = sorted(axis.get_view_interval())
+    labels = axis.get_ticklabels()
+    at = "xy".index(axis.axis_name)
+    return [each.get_window_extent() for each in labels if low <= each.get_position()[at] <= high]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"events": FAILURES},
+        {"area__size_m": [2000e3, 10e3], "learner__kind": "cooperative"},
+        {"area__size_m": [10e3, 2000e3], "learner__kind": "cooperative"},
+        {"stations__count": 2, "learner__kind": "log_linear"},
+    ],
+    ids=["events", "flat", "tall", "long label"],
+)
+def test_no_text_is_clipped_and_no_ticks_collide(changes):
+    for name, figure in run(**changes).figures().items():
+        with styled():
+            figure.draw_without_rendering()
+            inked = figure.get_tightbbox()
+        assert inked.min.min() >= 0 and (inked.max <= figure.get_size_inches()).all(), name
+        for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+            boxes = shown_ticks(axis)
+            assert all(box.count_overlaps(boxes) == 1 for box in boxes), name
+
+
+def test_each_kind_of_event_is_named_once_and_the_terminal_stays_short():
+    result = run(events=FAILURES)
+
+    assert legend_of(result.figures()["local_coverage"]) == [f"Station {n} down" for n in range(4)]
+    assert len(headline(result.summary)) < 10 < len(headline(result.summary, brief=False))
+
+
+def test_a_run_of_one_step_shows_its_counts():
+    result = run(time__steps=1, stations__count=1)
+
+    for name in ("coverage", "local_coverage"):
+        line = result.figures()[name].axes[0].lines[0]
+        assert line.get_xydata().tolist() == [
+            [at, result.summary["mean_covered"]] for at in (0, 60)
+        ]
+    assert headline(result.summary)["World"] == "50 users, 1 station, 47 sites"
+
+
+def test_many_episodes_get_a_running_mean():
+    result = run(time__steps=1, time__episodes=120)
+
+    trend = result.figures()["episodes"].axes[0].lines[1]
+    assert trend.get_ydata()[3] == pytest.approx(result.episodes["mean_covered"][:6].mean())
+
+
+def test_a_map_without_users_shows_no_best_placement(tmp_path):
+    (tmp_path / "trace.csv").write_text("id,time_s,x_m,y_m\n1,0,100,100\n1,60,900,500\n")
+    trace = {"kind": "trace", "path": str(tmp_path / "trace.csv")}
+    result = abm.simulate({"time": {"steps": 20, "step_s": 10}, "users": {"mobility": trace}})
+
+    assert legend_of(result.figures()["map"]) == ["Site", "Track", "Station"]
+
+
+def test_panels_picked_from_a_grid_show_each_value_of_its_last_key():
+    picked = spaced(list(range(24)), 12)
+
+    assert len(picked) == 12 and {number % 2 for number in picked} == {0, 1}
+
+
+def test_a_vast_band_does_not_flatten_its_mean():
+    panels = Panels(["two seeds"], [60], "Users")
+    bands = Bands(np.array([0.0, 60]), np.full((2, 1), 10.0), np.full((2, 1), 500.0))
+    panels.finished({"Mean": panels.band(panels.axes[0], bands, 0, color="black")})
+
+    assert 10 < panels.axes[0].get_ylim()[1] < 15
