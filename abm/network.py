@@ -21,31 +21,42 @@ GRAPHS: Final = {
     "star": lambda count: nx.star_graph(count - 1),
     "empty": nx.empty_graph,
 }
-# A message holds the sender's position, count and site, and then these two times, in steps.
+# A message holds the sender's position, count and site, and then its number.
+SENDER: Final = 4
+# In an inbox, these two times, in steps, follow the site.
 SENT, RECEIVED = 4, 5
+
+
+@brief_kernel
+def _compose(outbox: Floats, status: Floats, before: Floats, everyone: bool) -> int:
+    """Write a message for every station that is up, or for those that changed since they last sent.
+
+    Return the number of messages.
+    """
+    count = 0
+    for sender in range(len(status)):
+        speaks = everyone
+        for column in range(SENT):
+            speaks |= before[sender, column] != status[sender, column]
+            before[sender, column] = outbox[count, column] = status[sender, column]
+        outbox[count, SENDER] = sender
+        count += speaks and status[sender, UP] > 0
+    return count
 
 
 @brief_kernel
 def _deliver(
     inboxes: Floats,
-    sent: Floats,
+    messages: Floats,
     status: Floats,
-    before: Floats,
     losses: Floats,
-    everyone: bool,
     sent_at: int,
     now: int,
     key: int,
 ) -> None:
-    """Deliver the rows of `sent`: everyone's, or those that changed since they were last sent."""
-    stations = len(sent)
-    for sender in range(stations):
-        speaks = everyone
-        for column in range(SENT):
-            speaks |= before[sender, column] != sent[sender, column]
-            before[sender, column] = sent[sender, column]
-        if not (speaks and sent[sender, UP]):
-            continue
+    stations = len(status)
+    for message in range(len(messages)):
+        sender = int(messages[message, SENDER])
         for receiver in range(stations):
             loss = losses[sender, receiver]
             if loss >= 1 or not status[receiver, UP]:
@@ -53,8 +64,23 @@ def _deliver(
             if loss > 0 and random_share(key, sender * stations + receiver) < loss:
                 continue
             for column in range(SENT):
-                inboxes[sender, receiver, column] = sent[sender, column]
+                inboxes[sender, receiver, column] = messages[message, column]
             inboxes[sender, receiver, SENT], inboxes[sender, receiver, RECEIVED] = sent_at, now
+
+
+@brief_kernel
+def _send_now(
+    inboxes: Floats,
+    outbox: Floats,
+    status: Floats,
+    before: Floats,
+    losses: Floats,
+    everyone: bool,
+    now: int,
+    key: int,
+) -> None:
+    count = _compose(outbox, status, before, everyone)
+    _deliver(inboxes, outbox[:count], status, losses, now, now, key)
 
 
 @brief_kernel
@@ -109,7 +135,8 @@ class Link:
         self._key = new_key(rng)
         self._inboxes = np.empty((len(status), len(status), RECEIVED + 1))
         inboxes, table, known = self._inboxes, np.empty((2, 2)), np.empty(self._shape, float, "F")
-        self._deliver = direct(_deliver, inboxes, status, status, table, table, True, 0, 0, 0)
+        self._outbox = np.empty((len(status), SENDER + 1))
+        self._send_now = direct(_send_now, inboxes, table, status, table, table, True, 0, 0)
         self._recall = direct(_recall, known, inboxes, status, 0, 0, 0.0, 0.0)
         self.graph: nx.Graph = GRAPHS[self._settings.graph](len(status))
         self.rewire()
@@ -134,15 +161,14 @@ class Link:
 
     def broadcast(self, step: int, everyone: bool) -> None:
         """Send every station's position and count, or those of the stations where they changed."""
-        inboxes, status = self._inboxes, self._status
+        inboxes, outbox, status = self._inboxes, self._outbox, self._status
         for delay, losses, before in self._channels:
             self._key = key = self._key + 1  # each broadcast draws its losses from its own stream
             if not delay:
-                self._deliver(inboxes, status, status, before, losses, everyone, step, step, key)
-                continue
-            message = inboxes, status.copy("F"), status, before, losses, everyone, step
-            arrive = partial(_arrive, (*message, step + delay, key))
-            Moment(self._clock, step + delay + DELIVER).callbacks.append(arrive)
+                self._send_now(inboxes, outbox, status, before, losses, everyone, step, key)
+            elif count := _compose(outbox, status, before, everyone):
+                post = inboxes, outbox[:count].copy(), status, losses, step, step + delay, key
+                Moment(self._clock, step + delay + DELIVER).callbacks.append(partial(_arrive, post))
 
     def recall(self, station: int, step: int, site: int) -> Observation:
         """Return what a station knows: its own row, and the last that it heard from each other."""
@@ -155,5 +181,5 @@ class Link:
         _recall_all(known, self._inboxes, self._status, step, self._keep_steps, self._step_s)
 
 
-def _arrive(message: tuple, _: object) -> None:
-    _deliver(*message)
+def _arrive(post: tuple, _: object) -> None:
+    _deliver(*post)

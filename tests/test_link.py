@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -71,3 +73,15 @@ def test_a_drone_learns_from_the_coverage_after_its_own_move():
     model.advance(100)
     assert len(pairs) == 400
     assert all(heard == true for heard, true in pairs)
+
+
+def test_a_delayed_message_holds_only_the_stations_that_spoke():
+    overrides = {"stations.count": 100, "stations.sites.spacing_m": 5, "link.delay_s": 50}
+    model = abm.CoverageModel("drones_2", **overrides, **{"learner.kind": "random"})
+    model.advance(1)
+    tracemalloc.start()
+    model.advance(10)
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    # About 1,000 moves are on their way, and a copy of the whole fleet for each would be 4 MB.
+    assert held < 2_000_000
