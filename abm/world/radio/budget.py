@@ -14,8 +14,9 @@ from abm.world.radio.footprint import Footprint
 
 SPEED_OF_LIGHT_M_S: Final = 299_792_458.0
 NO_SINR: Final = np.empty(0)
+MAX_DB: Final = 300.0
 
-Decibels = Annotated[float, Field(ge=-300, le=300)]
+Decibels = Annotated[float, Field(ge=-MAX_DB, le=MAX_DB)]
 Positive = Annotated[float, Field(ge=1e-9, le=1e15)]
 Watts = Annotated[float, Field(ge=1e-30, le=1e15)]
 

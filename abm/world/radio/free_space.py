@@ -7,8 +7,17 @@ import numpy as np
 from pydantic import Field
 
 from abm.kernels import Floats, Ints, kernel
+from abm.scenario import Scenario
 from abm.world.radio.base import BATCH, UNSERVED
-from abm.world.radio.budget import Budget, Decibels, Positive, SinrRadio, Watts, free_space_loss_db
+from abm.world.radio.budget import (
+    MAX_DB,
+    Budget,
+    Decibels,
+    Positive,
+    SinrRadio,
+    Watts,
+    free_space_loss_db,
+)
 
 # More than any station's number, so that a sum of marks tells one cone from several.
 MARK: Final = 1 << 32
@@ -45,9 +54,20 @@ class FreeSpace(SinrRadio, kind="free_space"):
         bandwidth_hz: Positive = 200e3
         noise_figure_db: Decibels = 0
         min_sinr_db: Decibels = 40
-        """A user is served above this."""
+        """A user is served above this. Left out with `power_w`: at most the SNR on the rim."""
         interference: bool = True
         """Whether all stations share one band. If not, each has `bandwidth_hz` to itself."""
+
+    @classmethod
+    def complete(cls, scenario: Scenario) -> Scenario:
+        """With neither power nor threshold given, serve the whole cone from any altitude."""
+        given = scenario.radio
+        if {"power_w", "min_sinr_db"} & given.model_fields_set:
+            return scenario
+        rim_m = np.array(scenario.stations.altitude_m / math.cos(math.radians(given.beam_deg / 2)))
+        rim_db = given.spare_db() - float(free_space_loss_db(rim_m, given.frequency_hz))
+        least_db = max(-MAX_DB, float(math.floor(rim_db)))
+        return scenario.changed("radio.min_sinr_db", min(given.min_sinr_db, least_db))
 
     def loss_db(self, ground_m: Floats) -> Floats:
         loss_db = free_space_loss_db(
