@@ -24,6 +24,7 @@ from abm.results.folder import new_folder, write_json
 from abm.results.probes import PolicyProbe, Probe, UsersProbe
 from abm.results.reader import RunFiles
 from abm.results.recorder import Recorder
+from abm.scenario.fields import typed_path
 from abm.scenario.reading import Source
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ class Result(RunFiles):
         """Write report.html and figures/ to a folder: by default, the run's own."""
         from abm.report.run_page import write_report
 
-        return write_report(self, Path(folder or self.folder or new_folder(None, "report")))
+        return write_report(self, typed_path(folder or self.folder or new_folder(None, "report")))
 
     def _repr_html_(self) -> str:
         from abm.report.run_page import notebook_html
@@ -67,7 +68,7 @@ class Result(RunFiles):
 
 def read_result(folder: str | Path) -> Result:
     """Open the folder of a run, finished or not."""
-    return Result(Path(folder))
+    return Result(typed_path(folder))
 
 
 def simulate(

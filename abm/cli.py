@@ -45,7 +45,12 @@ class Parser(argparse.ArgumentParser):
         )
 
     def add_output_options(self) -> None:
-        self.add_argument("--out", metavar="DIR", help="default: a new folder under results/")
+        self.add_argument(
+            "--out",
+            type=os.path.expanduser,
+            metavar="DIR",
+            help="default: a new one under results/",
+        )
         self.add_argument("--no-report", action="store_true", help="skip report.html and figures/")
         self.add_argument("--quiet", action="store_true", help="print nothing but errors")
 

@@ -1,6 +1,7 @@
 """Run one scenario, and write its results and its report."""
 
 import argparse
+from os.path import expanduser
 from pathlib import Path
 
 from abm import cli
@@ -10,7 +11,9 @@ def main() -> None:
     parser = cli.Parser("python -m abm.run", __doc__)
     parser.add_output_options()
     parser.add_policy_options()
-    parser.add_argument("--animate", metavar="FILE.gif", help="also write the run as an animation")
+    parser.add_argument(
+        "--animate", type=expanduser, metavar="FILE.gif", help="also write the run as an animation"
+    )
     args = parser.parse_args()
     with cli.one_job():
         _run(args)

@@ -11,6 +11,7 @@ import pytest
 
 import abm
 from abm.report.run_maps import corners
+from abm.results.recorder import Recorder
 
 SHORT = ["time.steps=300", "time.episodes=2", "output.users_every_steps=100"]
 
@@ -136,3 +137,43 @@ def test_a_users_text_stays_text_in_the_report(tmp_path):
 def test_a_track_keeps_only_its_corners():
     path_m = np.array([[0, 0], [0, 0], [1, 1], [2, 2], [2, 2], [2, 3], [2, 5], [2, 4.0]])
     assert corners(path_m).tolist() == [[0, 0], [2, 2], [2, 5], [2, 4]]
+
+
+def test_of_two_runs_that_want_one_folder_the_second_writes_nothing(tmp_path):
+    first, second = (abm.CoverageModel("haps_mobile", seed=seed) for seed in (1, 2))
+    Recorder(first, tmp_path, full=True)
+    with pytest.raises(abm.InputError, match="taken by another run"):
+        Recorder(second, tmp_path, full=True)
+    result = abm.read_result(tmp_path)
+    assert result.summary["seed"] == result.settings["seed"] == 1
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    abm.simulate(abm.load("haps_mobile", ["time.steps=2"]), "~/out")
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+    assert abm.read_result("~/out").settings["time"]["steps"] == 2
+    assert abm.load("~/out/scenario.toml").time.steps == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "table"),
+    [
+        ("steps.parquet", "steps"),
+        ("episodes.csv", "episodes"),
+        ("policy.npz", "policy"),
+        ("scenario.toml", "settings"),
+    ],
+)
+def test_a_file_that_is_cut_short_or_lost_is_named(tmp_path, name, table):
+    abm.simulate(abm.load("haps_mobile", ["time.steps=2", "time.episodes=4"]), tmp_path)
+    whole = (tmp_path / name).read_bytes()
+    for length in 0, whole.index(b"\n") + 1, len(whole) // 2, len(whole) - 5:
+        (tmp_path / name).write_bytes(whole[:length])
+        with pytest.raises(abm.InputError, match=f"{name}: is damaged or cut short"):
+            getattr(abm.read_result(tmp_path), table)
+    if table != "steps":  # which a run may leave out
+        (tmp_path / name).unlink()
+        with pytest.raises(abm.InputError, match=f"{name}: is missing"):
+            getattr(abm.read_result(tmp_path), table)

@@ -1,11 +1,13 @@
 import tomllib
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import abm
 from abm.scenario import files
+from abm.scenario.overrides import parse_value
 from abm.scenarios import copy, listing
 
 MAIN = files.find("haps_mobile")
@@ -27,6 +29,14 @@ def test_a_bundled_scenario_survives_being_saved(name):
         ("learner.epsilon=nan", ["learner.epsilon"]),
         ("users.count=many", ["users.count", "integer"]),
         ("users.count=true", ["users.count"]),
+        ("learner.epsilom=none", ["did you mean 'epsilon'"]),
+        ("learner.kind=none", ["learner.kind", "stay"]),
+        ("radio.semi_axes_m=[true, 5]", ["semi_axes_m", "not a switch"]),
+        ("events[0].at_s=5", ["no item 0"]),
+        ("policy.path=~nobody-here/a.npz", ["policy.path", "no file"]),
+        (f"policy.path={'a' * 300}", ["policy.path", "no file"]),
+        ("policy.path=2024", ["policy.path", "./"]),
+        ("users.placement.outside=keep", ["users.placement.outside", "static"]),
         ("users=5", ["users", "table"]),
         ("users.count", ["KEY=VALUE"]),
         ("stations.count=48", ["stations.count", "47 sites"]),
@@ -129,3 +139,28 @@ def test_a_bundled_file_is_copied_out_and_overwrites_nothing(tmp_path):
     with pytest.raises(abm.InputError, match="exists already"):
         copy("haps_mobile", tmp_path)
     assert scenario.read_text() == "seed = 7"
+
+
+def test_an_item_of_a_list_is_set_as_the_errors_name_it():
+    for key in "events[0].at_s", "events.0.at_s":
+        assert abm.load("haps_failure", [f"{key}=5"]).events[0].at_s == 5
+    assert abm.load("haps_failure", ["events[0]=none"]).events == ()
+    assert abm.load("haps_mobile", ["area.size_m[1]=3e5"]).area.size_m == (500e3, 300e3)
+
+
+def test_numpy_values_are_plain_values():
+    start_m = np.array([[250e3, 130e3]])
+    overrides = {"stations.count": np.int64(1), "stations.start_m": start_m}
+    assert abm.load("haps_mobile", overrides).stations.start_m == ((250e3, 130e3),)
+
+
+def test_a_bare_word_is_kept_whole():
+    assert [parse_value(text) for text in ("1#a.csv", "1,5", "1e5")] == ["1#a.csv", "1,5", 1e5]
+
+
+def test_free_space_serves_its_whole_cone_from_a_platform_by_default():
+    reach_m = abm.CoverageModel(
+        abm.load("haps_mobile", ["radio.kind=free_space"])
+    ).world.radio.reach_m
+    assert reach_m == pytest.approx([20e3 * np.tan(np.radians(30))] * 2)
+    assert abm.load("drones_2", ["radio.min_sinr_db=none"]).radio.min_sinr_db == 40

@@ -1,6 +1,7 @@
 """Result folders: never overwritten, and no file in one is ever half written."""
 
 import json
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,16 +10,23 @@ from pathlib import Path
 from typing import IO, Any
 
 from abm.scenario import InputError
+from abm.scenario.fields import typed_path
 
 
 def free_folder(out: str | Path | None, name: str) -> Path:
-    """Return `out` if it holds nothing, or without one, an unused name under results/."""
+    """Return `out` if it is free and can be written, or else an unused name under results/."""
     if out is None:
         # The random part keeps runs that start in the same second apart.
-        return Path("results", f"{name}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
-    if Path(out).is_dir() and any(Path(out).iterdir()):
-        raise InputError("already holds files; give --out a new folder", source=out)
-    return Path(out)
+        out = Path("results", f"{name}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
+    folder = typed_path(out)
+    nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
+    if not nearest.is_dir():
+        raise _not_made(folder, f"{nearest} is a file")
+    if not os.access(nearest, os.R_OK | os.W_OK if nearest == folder else os.W_OK):
+        raise InputError("may not be written; give --out another folder", source=folder)
+    if nearest == folder and any(folder.iterdir()):
+        raise InputError("already holds files; give --out a new folder", source=folder)
+    return folder
 
 
 def new_folder(out: str | Path | None, name: str = "") -> Path:
@@ -27,9 +35,12 @@ def new_folder(out: str | Path | None, name: str = "") -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        problem = f"cannot be made a folder ({error.strerror}); give --out another one"
-        raise InputError(problem, source=folder) from None
+        raise _not_made(folder, error.strerror) from None
     return folder
+
+
+def _not_made(folder: Path, cause: str | None) -> InputError:
+    return InputError(f"cannot be made a folder ({cause}); give --out another one", source=folder)
 
 
 def unfinished(path: Path) -> Path:

@@ -3,19 +3,25 @@
 import io
 import json
 import tomllib
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Any, Final, Self
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from abm.results.folder import new_folder
 from abm.results.recorder import FORMAT
 from abm.scenario import InputError
+
+ALWAYS_WRITTEN: Final = ("scenario.toml", "episodes.csv", "curves.parquet", "map.npz", "policy.npz")
 
 
 class RunFiles:
@@ -26,7 +32,7 @@ class RunFiles:
         try:
             self.summary: dict[str, Any] = json.loads(self._bytes("summary.json"))
             later = self.summary["format"] > FORMAT
-        except (ValueError, LookupError, TypeError):
+        except (ValueError, LookupError, TypeError, OSError):
             problem = "has no readable summary.json; give the folder of one run"
             raise InputError(problem, source=folder) from None
         if later:
@@ -56,29 +62,50 @@ class RunFiles:
         file = self._open(name)
         return file.read_bytes() if isinstance(file, Path) else file.read() if file else b""
 
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[IO[bytes] | Path | None]:
+        """Yield a file, or None if the run did not write it. A lost or damaged one is an error."""
+        file, source = self._open(name), Path(self.folder or "", name)
+        cure = "copy the folder again, or repeat the run"
+        if not file and self.summary.get("finished") and name in ALWAYS_WRITTEN:
+            raise InputError(f"is missing; {cure}", source=source)
+        try:
+            yield file
+        except InputError:
+            raise
+        except (ValueError, OSError, EOFError, BadZipFile, zlib.error, pa.ArrowException) as error:
+            raise InputError(f"is damaged or cut short; {cure}", source=source) from error
+
     def table(self, name: str) -> pd.DataFrame | None:
         """Return the table `name`.parquet."""
-        file = self._open(f"{name}.parquet")
-        return pd.read_parquet(file) if file else None
+        with self._reading(f"{name}.parquet") as file:
+            return pd.read_parquet(file) if file else None
 
     def batches(self, name: str, columns: list[str] | None = None) -> Iterator[pd.DataFrame]:
         """Yield a long table piece by piece."""
-        if file := self._open(f"{name}.parquet"):
+        with self._reading(f"{name}.parquet") as file:
+            if not file:
+                return
             with pq.ParquetFile(file) as table:
                 for group in range(table.num_row_groups):
                     yield table.read_row_group(group, columns).to_pandas()
 
     def arrays(self, name: str) -> dict[str, NDArray[Any]]:
         """Return the arrays in `name`.npz."""
-        if not (file := self._open(f"{name}.npz")):
-            return {}
-        with np.load(file, allow_pickle=False) as archive:
-            return dict(archive)
+        with self._reading(f"{name}.npz") as file:
+            if not file:
+                return {}
+            with np.load(file, allow_pickle=False) as archive:
+                return dict(archive)
 
     @cached_property
     def settings(self) -> dict[str, Any]:
         """The scenario's tables, with every default filled in."""
-        return tomllib.loads(self.scenario_toml)
+        with self._reading("scenario.toml"):
+            tables = tomllib.loads(self.scenario_toml)
+            if "optimum_samples" not in tables.get("output", ()):
+                raise EOFError  # that is the last table
+        return tables
 
     @cached_property
     def scenario_toml(self) -> str:
@@ -102,8 +129,14 @@ class RunFiles:
 
     @cached_property
     def episodes(self) -> pd.DataFrame | None:
-        file = self._open("episodes.csv")
-        return pd.read_csv(file) if file else None
+        with self._reading("episodes.csv") as file:
+            if not file:
+                return None
+            table = pd.read_csv(file)
+            lacks_rows = len(table) * self.settings["time"]["steps"] < self.summary["steps_done"]
+            if lacks_rows or not self._bytes("episodes.csv").endswith(b"\n"):
+                raise EOFError
+            return table
 
     @cached_property
     def curves(self) -> pd.DataFrame | None:

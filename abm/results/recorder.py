@@ -4,9 +4,11 @@ from pathlib import Path
 from typing import Any, Final
 
 import numpy as np
+from numpy.typing import NDArray
 
 from abm import __version__
 from abm.kernels import Floats, kernel
+from abm.learning import Learner
 from abm.learning.policy import save_policy
 from abm.model import CoverageModel
 from abm.results.folder import whole_file, write_json
@@ -47,6 +49,17 @@ def _add_up(
     return covered, flown_m
 
 
+def _site_values(learners: list[Learner], sites: int) -> NDArray[np.float32] | None:
+    values = np.empty((len(learners), sites), np.float32)
+    for row, learner in zip(values, learners, strict=True):
+        if (given := learner.site_values()) is None:
+            return None
+        if np.shape(given) != row.shape:
+            raise learner.misuse("site_values", "should return one value for each site")
+        row[:] = given
+    return values
+
+
 class Recorder:
     """With `full` off, the per-step tables are left out and only their thinned curves are kept."""
 
@@ -61,8 +74,8 @@ class Recorder:
         self._before_m = np.zeros((2, len(model.stations)))
         self._done, self._final, self._squares, self._flown_m = 0, 0.0, 0.0, 0.0
         self._shown = np.arange(model.settings.user_count)[:: -(-len(model.users) // MAP_USERS)]
-        write_json(folder / "summary.json", self.summary())
         files.save(model.settings, folder)
+        write_json(folder / "summary.json", self.summary())
 
     def add(self, rows: Floats) -> None:
         """Take what `CoverageModel.advance` returned."""
@@ -153,11 +166,7 @@ class Recorder:
         if self._full:
             arrays["users_m"] = world.users_m[self._shown]
             arrays["server"] = world.server[self._shown]
-            values: list[Any] = [learner.site_values() for learner in learners]
-            if all(each is not None for each in values):
-                if any(np.shape(each) != (len(world.sites),) for each in values):
-                    raise learners[0].misuse("site_values", "should return one value for each site")
-                arrays["site_values"] = np.array(values, np.float32)
-                arrays["values_label"] = learners[0].values_label
+            if (values := _site_values(learners, len(world.sites))) is not None:
+                arrays["site_values"], arrays["values_label"] = values, learners[0].values_label
         with whole_file(self._folder / "map.npz") as file:
             np.savez(file, **arrays)

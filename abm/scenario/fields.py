@@ -1,6 +1,7 @@
 """The base class of all settings, and the types of their values."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Final, Self
 
@@ -10,6 +11,8 @@ from abm.scenario.errors import InputError, suggest
 
 MAX_LENGTH_M: Final = 10**8
 MAX_SECONDS: Final = 10**12
+# The value of a key that an override removed. The key stays, so that its spelling is checked.
+LEFT_OUT: Final = object()
 
 
 class Settings(BaseModel):
@@ -33,9 +36,9 @@ class Settings(BaseModel):
             if key not in cls.model_fields:
                 raise InputError(f"unknown key; {suggest(key, cls.model_fields)}", key)
             # Pydantic would read `true` as the number 1.
-            if isinstance(value, bool) and "bool" not in str(cls.model_fields[key].annotation):
+            if _has_switch(value) and "bool" not in str(cls.model_fields[key].annotation):
                 raise InputError("is not a switch; give it a value in place of true or false", key)
-        return table
+        return {key: value for key, value in table.items() if value is not LEFT_OUT}
 
     def changed(self, key: str, value: Any) -> Self:
         """Return a copy with the dotted `key` set. The value is not checked."""
@@ -57,6 +60,10 @@ class Settings(BaseModel):
                 yield name, value
 
 
+def _has_switch(value: Any) -> bool:
+    return any(map(_has_switch, value)) if isinstance(value, list) else isinstance(value, bool)
+
+
 class Located(str):
     """Text that knows the folder to which it is relative, should it turn out to be a path."""
 
@@ -64,8 +71,10 @@ class Located(str):
 
 
 def locate(value: Any, folder: Path) -> Any:
-    """Return a copy of TOML data in which text that has no folder yet is relative to `folder`."""
-    if isinstance(value, dict):
+    """Return a copy as TOML data, in which text that has no folder yet is relative to `folder`."""
+    if hasattr(value, "tolist"):  # NumPy's arrays and numbers
+        value = value.tolist()
+    if isinstance(value, Mapping):
         return {key: locate(inner, folder) for key, inner in value.items()}
     if isinstance(value, list):
         return [locate(inner, folder) for inner in value]
@@ -75,13 +84,26 @@ def locate(value: Any, folder: Path) -> Any:
     return value
 
 
-def _from_its_folder(path: Any) -> Any:
-    return path.folder / Path(path).expanduser() if isinstance(path, Located) else path
+def typed_path(path: str | Path) -> Path:
+    """Return a user's path with `~` expanded, which a shell leaves alone after `--out=`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111  (pathlib's raises for ~nobody)
+
+
+def is_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113  (pathlib's raises for a name that is too long)
+
+
+def _from_its_folder(path: Any) -> Path:
+    if not isinstance(path, str | Path):
+        raise ValueError("should be a path (write ./ before a name that looks like a number)")
+    return path.folder / typed_path(path) if isinstance(path, Located) else typed_path(path)
 
 
 def _existing(path: Path) -> Path:
-    if not path.is_file():
+    if not is_file(path):
         raise InputError(f"there is no file {path}; correct the path")
+    if not os.access(path, os.R_OK):
+        raise InputError(f"{path} may not be read; change its permissions")
     return path.absolute()
 
 

@@ -8,7 +8,7 @@ from typing import Any, Final
 import tomli_w
 
 from abm.scenario.errors import InputError, suggest
-from abm.scenario.fields import locate
+from abm.scenario.fields import is_file, locate, typed_path
 from abm.scenario.schema import Scenario
 
 _PACKAGE: Final = Path(__file__).parents[1]
@@ -26,8 +26,8 @@ def bundled(folder: Path = BUNDLED) -> dict[str, Path]:
 
 def find(name: str | Path, folder: Path = BUNDLED) -> Path:
     """Return the file that a path, or a bundled name, stands for."""
-    path, known = Path(name), bundled(folder)
-    if path.is_file():
+    path, known = typed_path(name), bundled(folder)
+    if is_file(path):
         return path
     if path.parent == Path() and path.name.removesuffix(".toml") in known:
         return known[path.name.removesuffix(".toml")]
@@ -79,11 +79,18 @@ def to_toml(scenario: Scenario) -> str:
 
 def save(scenario: Scenario, folder: Path) -> Path:
     """Write `scenario.toml` and a copy of each input file, so that the folder runs anywhere."""
-    for key, source in input_files(scenario).items():
-        copy = Path("inputs", key, source.name)
-        (folder / copy.parent).mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, folder / copy)
-        scenario = scenario.changed(key, copy)
     path = folder / "scenario.toml"
-    path.write_text(to_toml(scenario), "utf-8")
+    try:
+        file = path.open("x", encoding="utf-8")  # of two runs that want one folder, one gets it
+    except FileExistsError:
+        raise InputError(
+            "is taken by another run; give --out a new folder", source=folder
+        ) from None
+    with file:
+        for key, source in input_files(scenario).items():
+            copy = Path("inputs", key, source.name)
+            (folder / copy.parent).mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, folder / copy)
+            scenario = scenario.changed(key, copy)
+        file.write(to_toml(scenario))
     return path

@@ -1,12 +1,13 @@
 """Changes to a scenario's tables, from `--set KEY=VALUE` or from Python."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from abm.scenario.errors import InputError, shown
-from abm.scenario.fields import locate
+from abm.scenario.fields import LEFT_OUT, locate
 from abm.scenario.kinds import DEFAULT_KINDS
 
 Overrides: TypeAlias = Mapping[str, Any] | Iterable[str | tuple[str, Any]] | None
@@ -15,9 +16,11 @@ Overrides: TypeAlias = Mapping[str, Any] | Iterable[str | tuple[str, Any]] | Non
 def parse_value(text: str) -> Any:
     """Read TOML, or else a bare word. The word `none` stands for a key that is left out."""
     try:
-        return tomllib.loads(f"value = {text}")["value"]
+        # In brackets, the rest of a word such as 1#a.csv cannot pass for a comment.
+        ((value,),) = tomllib.loads(f"value = [{text}]").values()
     except (ValueError, RecursionError):
         return None if text.strip().lower() == "none" else text.strip()
+    return value
 
 
 def as_pairs(overrides: Overrides) -> list[tuple[str, Any]]:
@@ -37,19 +40,38 @@ def as_pairs(overrides: Overrides) -> list[tuple[str, Any]]:
 
 
 def apply(tables: dict[str, Any], key: str, value: Any) -> None:
-    """Set a dotted key in place. A table replaces the table; None removes the key."""
-    *parents, name = key.split(".")
-    table: Any = tables
+    """Set a dotted key in place. A table replaces the table; None removes the key.
+
+    An item of a list is `events[0]` or `events.0`.
+    """
+    *parents, name = re.sub(r"\[(\d+)\]", r".\1", key).split(".")
+    inner: Any = tables
     for part in parents:
-        if isinstance(table, list) and part.isdecimal() and int(part) < len(table):
-            table = table[int(part)]
-        elif isinstance(table, dict):
-            table = table.setdefault(part, {})
-    if not isinstance(table, dict):
-        raise InputError(f"{'.'.join(parents)} is not a table; set it whole", key)
-    if name == "kind" and parents and value != table.get(name, DEFAULT_KINDS.get(parents[-1])):
-        table.clear()
-    if value is None:
-        table.pop(name, None)
+        place = _place(inner, part, key)
+        if isinstance(inner, dict) and inner.get(place) in (None, LEFT_OUT):
+            inner[place] = {}
+        inner = inner[place]
+    place = _place(inner, name, key)
+    if name == "kind" and parents:
+        if value is None:  # else "none" would silently pick the default kind
+            value = "none"
+        if value != inner.get(name, DEFAULT_KINDS.get(parents[-1])):
+            inner.clear()
+    if value is None and isinstance(inner, list):
+        del inner[place]
     else:
-        table[name] = locate(value, Path.cwd())
+        inner[place] = LEFT_OUT if value is None else locate(value, Path.cwd())
+
+
+def _place(inner: Any, part: str, key: str) -> Any:
+    """Return the key or the index that a part of a dotted key stands for."""
+    if part.isdecimal():
+        count = len(inner) if isinstance(inner, list) else 0
+        if len(part) < 10 and int(part) < count:
+            return int(part)
+        raise InputError(
+            f"there is no item {part} among {count}, counted from 0; set the list", key
+        )
+    if not isinstance(inner, dict):
+        raise InputError(f"what comes before {part!r} is not a table; set that whole", key)
+    return part

@@ -6,15 +6,16 @@ import sys
 from pathlib import Path
 
 from abm.scenario.errors import InputError
+from abm.scenario.fields import is_file, typed_path
 
 
 def load_plugin(path: str | Path) -> None:
     """Run a file, once, so that the kinds in it enter the registry."""
-    file = Path(path).resolve()
+    file = typed_path(path).resolve()
     name = f"skycover_plugin_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
     if name in sys.modules:
         return
-    spec = importlib.util.spec_from_file_location(name, file) if file.is_file() else None
+    spec = importlib.util.spec_from_file_location(name, file) if is_file(file) else None
     if not (spec and spec.loader):
         raise InputError("no such Python file; give --plugin a file that ends in .py", source=path)
     sys.modules[name] = module = importlib.util.module_from_spec(spec)

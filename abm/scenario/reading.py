@@ -21,7 +21,7 @@ def read(source: Source, overrides: list[tuple[str, Any]]) -> Scenario:
     if isinstance(source, Scenario):
         tables = source.as_given.model_dump(mode="json", exclude_unset=True, exclude_none=True)
     elif isinstance(source, Mapping):
-        tables = locate(dict(source), Path.cwd())
+        tables = locate(source, Path.cwd())
     else:
         tables = files.read_toml(files.find(source))
     for key, value in overrides:

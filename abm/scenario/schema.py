@@ -72,6 +72,13 @@ class Users(Settings):
     placement: Annotated[Any, kind_of("placement")] = _table()
     mobility: Annotated[Any, kind_of("mobility")] = _table()
 
+    @model_validator(mode="after")
+    def _check_outsiders(self) -> Self:
+        if getattr(self.placement, "outside", None) == "keep" and self.mobility.kind != "static":
+            problem = '"keep" is for static users; use "redraw", or the mobility kind "static"'
+            raise InputError(problem, "placement.outside")
+        return self
+
 
 class Sites(Settings):
     spacing_m: Size | None = None

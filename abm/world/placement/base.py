@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from abm.kernels import Floats, Ints
-from abm.scenario import InputError, Kind, Scenario, Settings
+from abm.scenario import Kind, Scenario, Settings
 from abm.world.area import Area
 
 
@@ -26,9 +26,6 @@ class Placement(Kind):
         # The cluster of each user, for mobility that moves them together.
         self.groups: Ints = np.zeros(scenario.user_count, np.int32)
         self.keeps_outsiders = getattr(self.settings, "outside", None) == "keep"
-        if self.keeps_outsiders and scenario.users.mobility.kind != "static":
-            problem = '"keep" is for static users; use "redraw", or the mobility kind "static"'
-            raise InputError(problem, "users.placement.outside")
         self.setup()
 
     def place(self, count: int) -> Floats:
