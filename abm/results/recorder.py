@@ -14,6 +14,7 @@ from abm.model import CoverageModel
 from abm.results.folder import whole_file, write_json
 from abm.results.table import Table
 from abm.scenario import files
+from abm.world.fleet import UP
 
 FORMAT: Final = 1
 CURVE_POINTS: Final = 1_000
@@ -166,6 +167,7 @@ class Recorder:
         if self._full:
             arrays["users_m"] = world.users_m[self._shown]
             arrays["server"] = world.server[self._shown]
+            arrays["up"] = world.fleet.status[:, UP] > 0
             if (values := _site_values(learners, len(world.sites))) is not None:
                 arrays["site_values"], arrays["values_label"] = values, learners[0].values_label
         with whole_file(self._folder / "map.npz") as file:

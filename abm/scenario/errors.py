@@ -15,8 +15,12 @@ class InputError(ValueError):
         self.problem, self.key, self.source = problem, key, str(source)
 
     def __str__(self) -> str:
-        line = ": ".join(part for part in (self.source, self.key, self.problem) if part)
-        return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
+        return printable(": ".join(part for part in (self.source, self.key, self.problem) if part))
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def suggest(word: object, choices: Iterable[str]) -> str:
