@@ -33,6 +33,8 @@ def _run(args: argparse.Namespace) -> None:
     if args.animate:
         from abm.report.animation import animation
 
+        if folder.resolve().is_relative_to(Path(args.animate).resolve()):
+            cli.fail(f"{args.animate}: is the folder of the results; give --animate a file", 2)
         probes.append(animation(args.animate))
     try:
         result = simulate(scenario, folder, progress=not args.quiet, probes=probes)

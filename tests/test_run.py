@@ -67,10 +67,14 @@ def test_recording_changes_no_result():
     assert thin.curves.sum(axis=1).tolist() == plain.steps["covered"].tolist()
 
 
-def test_bad_input_ends_with_code_2_and_leaves_nothing(command, tmp_path):
-    done = command("abm.run", "haps_mobile", "--set", "sede=1")
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [("--set sede=1", "did you mean 'seed'"), ("--out a.gif --animate a.gif", "is the folder")],
+)
+def test_bad_input_ends_with_code_2_and_leaves_nothing(command, tmp_path, options, words):
+    done = command("abm.run", "haps_mobile", *options.split())
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
-    assert "did you mean 'seed'" in done.stderr
+    assert words in done.stderr
     assert not any(tmp_path.iterdir())
 
 

@@ -35,6 +35,7 @@ def test_a_bundled_scenario_survives_being_saved(name):
         ("events[0].at_s=5", ["no item 0"]),
         ("policy.path=~nobody-here/a.npz", ["policy.path", "no file"]),
         (f"policy.path={'a' * 300}", ["policy.path", "no file"]),
+        ("policy.path=caf\udce9.npz", ["policy.path", "not UTF-8"]),
         ("policy.path=2024", ["policy.path", "./"]),
         ("users.placement.outside=keep", ["users.placement.outside", "static"]),
         ("users=5", ["users", "table"]),
@@ -60,6 +61,12 @@ def test_broken_toml_names_its_line(tmp_path):
     (tmp_path / "mine.toml").write_text("seed = 1\n\n[time\n")
     with pytest.raises(abm.InputError, match=r"mine\.toml.*line 3"):
         abm.load(tmp_path / "mine.toml")
+
+
+def test_an_empty_file_is_not_the_default_scenario(tmp_path):
+    (tmp_path / "mine.toml").touch()
+    with pytest.raises(abm.InputError, match=r"mine\.toml: is empty"):
+        abm.load(tmp_path / "mine.toml", ["seed=2"])
 
 
 def test_a_file_from_windows_is_the_same_scenario(tmp_path):

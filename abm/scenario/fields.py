@@ -86,6 +86,10 @@ def locate(value: Any, folder: Path) -> Any:
 
 def typed_path(path: str | Path) -> Path:
     """Return a user's path with `~` expanded, which a shell leaves alone after `--out=`."""
+    try:
+        str(path).encode()
+    except UnicodeEncodeError:  # neither TOML nor Arrow could hold it
+        raise InputError(f"the name {path} is not UTF-8; rename it") from None
     return Path(os.path.expanduser(path))  # noqa: PTH111  (pathlib's raises for ~nobody)
 
 

@@ -22,8 +22,8 @@ def read(source: Source, overrides: list[tuple[str, Any]]) -> Scenario:
         tables = source.as_given.model_dump(mode="json", exclude_unset=True, exclude_none=True)
     elif isinstance(source, Mapping):
         tables = locate(source, Path.cwd())
-    else:
-        tables = files.read_toml(files.find(source))
+    elif not (tables := files.read_toml(files.find(source))):
+        raise InputError("is empty; to start from a bundled one, see python -m abm.scenarios")
     for key, value in overrides:
         apply(tables, key, value)
     try:
