@@ -41,7 +41,7 @@ def _run(args: argparse.Namespace) -> None:
     except KeyboardInterrupt:
         kept = f"; the results so far, marked unfinished, are in {folder}"
         cli.fail(f"interrupted{kept if (folder / 'summary.json').exists() else ''}", 130)
-    report = None if args.no_report else result.write_report()
+    report = None if args.no_report else result.write_report(folder)
     if not args.quiet:
         lines = {**headline(result.summary), "Results": folder, "Report": report}
         lines["Animation"] = args.animate

@@ -152,6 +152,13 @@ def test_of_two_runs_that_want_one_folder_the_second_writes_nothing(tmp_path):
     assert result.summary["seed"] == result.settings["seed"] == 1
 
 
+def test_a_result_outlasts_a_change_of_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = abm.simulate(abm.load("haps_mobile", ["time.steps=2"]), "out")
+    monkeypatch.chdir("out")
+    assert result.steps["step"].tolist() == [0, 1]
+
+
 def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)

@@ -87,6 +87,14 @@ def test_a_later_override_moves_the_defaults_that_follow_from_it():
     assert (link.broadcast_every_s, link.forget_after_s) == (600, 1_800)
 
 
+def test_an_edited_copy_is_checked_and_keeps_its_edit():
+    scenario = abm.load("haps_mobile")
+    edited = scenario.model_copy(update={"seed": 9})
+    assert abm.load(edited, ["users.count=5"]) == abm.load(scenario, ["seed=9", "users.count=5"])
+    with pytest.raises(abm.InputError, match="47 sites"):
+        abm.load(scenario.changed("stations.count", 48))
+
+
 def test_a_path_is_relative_to_its_file_or_to_the_working_folder(tmp_path, monkeypatch):
     (tmp_path / "inner").mkdir()
     (tmp_path / "inner/users.csv").write_text("x_m,y_m\n50,50\n")

@@ -28,7 +28,8 @@ class RunFiles:
     """Each file is read on first use. A table that the run did not write is None."""
 
     def __init__(self, folder: Path | None, contents: dict[str, bytes] | None = None) -> None:
-        self.folder, self._contents = folder, contents or {}
+        self.folder = folder and folder.absolute()  # files are read later, maybe from elsewhere
+        self._contents = contents or {}
         try:
             self.summary: dict[str, Any] = json.loads(self._bytes("summary.json"))
             later = self.summary["format"] > FORMAT

@@ -76,7 +76,7 @@ def locate(value: Any, folder: Path) -> Any:
         value = value.tolist()
     if isinstance(value, Mapping):
         return {key: locate(inner, folder) for key, inner in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [locate(inner, folder) for inner in value]
     if isinstance(value, str) and not isinstance(value, Located):
         value = Located(value)

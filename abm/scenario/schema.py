@@ -1,6 +1,7 @@
 """Every table of a scenario, with its defaults and limits."""
 
 import math
+from collections.abc import Mapping
 from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import Field, model_validator
@@ -155,6 +156,13 @@ class Scenario(Settings):
     def completed_from(self, given: "Scenario") -> Self:
         copy = self.model_copy()
         copy._given = given
+        return copy
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """An edited copy counts as given, so that `load` checks the edit and keeps it."""
+        copy = super().model_copy(update=update, deep=deep)
+        if update:
+            copy._given = None
         return copy
 
     def __eq__(self, other: object) -> bool:
