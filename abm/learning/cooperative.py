@@ -10,7 +10,8 @@ from pydantic import Field
 from abm import scenario
 from abm.kernels import Floats, Ints, kernel
 from abm.learning.base import Learner, Policy
-from abm.learning.demand_map import PASSED_AT, STRAYED, DemandMap, Grid, cell_of, doubt_at, worth
+from abm.learning.demand_grid import PASSED_AT, STRAYED, Grid, cell_of, doubt_at, worth
+from abm.learning.demand_map import DemandMap
 from abm.learning.observation import AGE_S, SERVED, SITE, X_M, Y_M, Observation
 from abm.learning.roster import Roster
 from abm.learning.travel import hop_s

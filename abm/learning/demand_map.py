@@ -1,16 +1,27 @@
-"""A station's map of where the users are, learnt from the counts under footprints.
-
-Positions (u, v) are in footprint units, in which a footprint is the unit circle. Every operation
-touches only the cells about one footprint, so its cost does not grow with the map.
-"""
+"""A station's map of where the users are, learnt from the counts under footprints."""
 
 import math
-from typing import Any, Final, TypeAlias
+from typing import Final
 
 import numpy as np
 
 from abm.kernels import Floats, Ints, kernel
 from abm.learning.base import Briefing, Policy
+from abm.learning.demand_grid import (
+    GRID,
+    KNOWN_AT,
+    MEAN,
+    PASSED_AT,
+    STRAYED,
+    Grid,
+    cell_of,
+    doubt_at,
+    list_near,
+    lone_counts,
+    share_under,
+    squared_to,
+    window,
+)
 from abm.learning.observation import SERVED, SITE, X_M, Y_M
 from abm.learning.roster import HOVERED, MAPPED_S, SENT_S, Roster, place_at
 from abm.learning.saved import numbers
@@ -39,100 +50,8 @@ USUAL_RATE: Final = 0.01
 # whole area, and starts as high as the run can afford, up to a limit.
 SURVEYS, FIRST_SURVEYS, MOST_NEGLECT = 50, 3, 9.0
 
-# The layers of `cells`: the users in a cell; the value of `change` at which its doubt was nil;
-# the users who slipped away from stations nearby since one last looked there; and the value of
-# `neglect` when one last passed.
-MEAN, KNOWN_AT, STRAYED, PASSED_AT = range(4)
 # The columns of `marks`: for each site, an earlier count, its time, and the area that gave it.
 COUNT, MARKED_S, AREA = range(3)
-
-Grid: TypeAlias = Any  # one record of `GRID`, which the kernels read and write by name
-GRID: Final = np.dtype(
-    [
-        (name, np.float64)
-        for name in (
-            *("unit_x_m", "unit_y_m", "first_u", "first_v", "cell_u", "cell_v"),
-            *("outer", "sharpness"),  # a footprint's soft edge: where it ends, and its slope
-            *("jammed", "speed_m_s", "hop_s", "now_s"),
-            "change",  # the doubt that time has added since the run began
-            *("squares", "spans"),  # their ratio is its rate, as gauged
-            "fade_per_s",  # its rate, where that is set
-            *("neglect", "neglect_per_s"),  # like `change`, but no faster than surveys can pay
-            *("usual", "even"),  # a station's mean count of late, and among evenly spread users
-        )
-    ]
-)
-
-
-@kernel
-def cell_of(grid: Grid, u: float, v: float) -> tuple[int, int]:
-    return round((u - grid.first_u) / grid.cell_u), round((v - grid.first_v) / grid.cell_v)
-
-
-@kernel
-def doubt_at(cells: Floats, grid: Grid, column: int, row: int) -> float:
-    """Return the relative variance, from 0 to 1, of the count of a footprint centred on a cell."""
-    return min(1.0, grid.change - cells[column, row, KNOWN_AT])
-
-
-@kernel
-def _window(cells: Floats, grid: Grid, u: float, v: float, radius: float) -> tuple[int, ...]:
-    """Return the ranges of the columns and rows whose centres may lie within `radius`."""
-    u, v = u - grid.first_u, v - grid.first_v
-    return (
-        max(0, math.ceil((u - radius) / grid.cell_u)),
-        min(cells.shape[0], math.floor((u + radius) / grid.cell_u) + 1),
-        max(0, math.ceil((v - radius) / grid.cell_v)),
-        min(cells.shape[1], math.floor((v + radius) / grid.cell_v) + 1),
-    )
-
-
-@kernel
-def _squared(grid: Grid, column: int, row: int, u: float, v: float) -> float:
-    """Return the square of a cell's distance from a point."""
-    east, north = grid.first_u + column * grid.cell_u - u, grid.first_v + row * grid.cell_v - v
-    return east * east + north * north
-
-
-@kernel
-def _under(grid: Grid, squared: float) -> float:
-    """Return the share of a cell that lies under a footprint. The soft edge keeps the area π."""
-    return min(1.0, max(0.0, 0.5 + (1 - squared) * grid.sharpness))
-
-
-@kernel
-def _list_near(near: Ints, at: Floats, station: int, u: float, v: float) -> int:
-    """List the other stations whose footprints overlap one at (u, v), and return how many."""
-    count = 0
-    for other in range(len(at)):
-        near[count] = other
-        count += other != station and (at[other, 0] - u) ** 2 + (at[other, 1] - v) ** 2 < 5
-    return count
-
-
-@kernel
-def worth(
-    cells: Floats, grid: Grid, at: Floats, station: int, u: float, v: float, near: Ints
-) -> tuple[float, float]:
-    """Return the users that a station adds at (u, v), with the others `at` their places.
-
-    Also return the share of its footprint that no other station covers. `near` is scratch.
-    """
-    others = _list_near(near, at, station, u, v)
-    west, east, south, north = _window(cells, grid, u, v, grid.outer)
-    users = area = clear = 0.0
-    for column in range(west, east):
-        for row in range(south, north):
-            share = _under(grid, _squared(grid, column, row, u, v))
-            if not share:
-                continue
-            none, one = 1.0, 0.0  # the shares of the cell under none and one of the others
-            for i in range(others):
-                theirs = _under(grid, _squared(grid, column, row, at[near[i], 0], at[near[i], 1]))
-                none, one = none * (1 - theirs), one * (1 - theirs) + none * theirs
-            users += share * (none - grid.jammed * one) * cells[column, row, MEAN]
-            area, clear = area + share, clear + share * none
-    return users, clear / area
 
 
 @kernel
@@ -151,24 +70,24 @@ def _fit(
     Return the users that this added to the map, and the share of the footprint that is its own.
     """
     u, v = at[sender, 0], at[sender, 1]
-    others, cell_share = _list_near(near, at, sender, u, v), grid.cell_u * grid.cell_v / math.pi
-    west, east, south, north = _window(cells, grid, u, v, grid.outer)
+    others, cell_share = list_near(near, at, sender, u, v), grid.cell_u * grid.cell_v / math.pi
+    west, east, south, north = window(cells, grid, u, v, grid.outer)
     least = LEAST_MEAN * max(grid.usual, count) * cell_share
     forecast = spread = area = added = 0.0
     for column in range(west, east):
         for row in range(south, north):
-            own, mean = _squared(grid, column, row, u, v), cells[column, row, MEAN]
-            share = _under(grid, own)
+            own, mean = squared_to(grid, column, row, u, v), cells[column, row, MEAN]
+            share = share_under(grid, own)
             variance = (mean + least) * (doubt_at(cells, grid, column, row) + LEAST_DOUBT)
             spread += noise * share * share * variance
             for i in range(others if share else 0):
                 other_u, other_v = at[near[i], 0], at[near[i], 1]
-                theirs = _squared(grid, column, row, other_u, other_v)
+                theirs = squared_to(grid, column, row, other_u, other_v)
                 apart = math.sqrt((other_u - u) ** 2 + (other_v - v) ** 2)
                 nearer = 1.0 if sender < near[i] else 0.0
                 if apart > 0:
                     nearer = min(1.0, max(0.0, 0.5 + (theirs - own) * grid.sharpness / apart))
-                share *= (1 - grid.jammed) * nearer + grid.jammed * (1 - _under(grid, theirs))
+                share *= (1 - grid.jammed) * nearer + grid.jammed * (1 - share_under(grid, theirs))
             gains[column - west, row - south] = share * variance
             forecast += share * mean
             spread += share * share * variance
@@ -187,10 +106,10 @@ def _settle(cells: Floats, grid: Grid, u: float, v: float, strayed: float) -> No
     """Lower the doubt about a place where a count was taken, and note any users lost there."""
     at_column, at_row = cell_of(grid, u, v)
     u, v = grid.first_u + at_column * grid.cell_u, grid.first_v + at_row * grid.cell_v
-    west, east, south, north = _window(cells, grid, u, v, BEARING)
+    west, east, south, north = window(cells, grid, u, v, BEARING)
     for column in range(west, east):
         for row in range(south, north):
-            squared = _squared(grid, column, row, u, v)
+            squared = squared_to(grid, column, row, u, v)
             known_at = grid.change - DOUBT_AT_1 * squared
             cells[column, row, KNOWN_AT] = max(cells[column, row, KNOWN_AT], known_at)
             if squared < PASSES**2:
@@ -264,14 +183,6 @@ def _take_in(
     return taken
 
 
-@kernel
-def _lone_counts(cells: Floats, grid: Grid, sites: Floats) -> Floats:
-    counts, nobody, near = np.empty(len(sites)), np.empty((0, 2)), np.empty(0, np.int64)
-    for site in range(len(sites)):
-        counts[site] = worth(cells, grid, nobody, site, sites[site, 0], sites[site, 1], near)[0]
-    return counts
-
-
 class DemandMap:
     """A mean and a doubt for each cell of about half a footprint's radius."""
 
@@ -325,7 +236,7 @@ class DemandMap:
 
     def lone_counts(self) -> Floats:
         """Return what a lone station would serve from each site."""
-        return _lone_counts(self.cells, self.grid, self.sites)
+        return lone_counts(self.cells, self.grid, self.sites)
 
     def policy(self) -> Policy:
         return {
