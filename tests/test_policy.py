@@ -125,3 +125,16 @@ def test_the_command_and_a_study_take_a_policy(trained, command, tmp_path):
     assert abm.read_result(tmp_path / "test").summary["mean_covered"] == expected
     assert runs["mean_covered"].item() == expected
     assert abm.simulate(tmp_path / "test" / "scenario.toml").summary["mean_covered"] == expected
+
+
+def test_a_frozen_optimist_does_not_roam_among_its_untried_sites(tmp_path):
+    short = abm.load("haps_mobile", {**QUICK, "time.steps": 1500, "learner.initial_value": 500})
+    training = abm.simulate(short, tmp_path / "run")
+    onward = {"policy.path": training.folder / "policy.npz", "policy.frozen": True}
+
+    frozen = abm.simulate(abm.load(short, onward))
+
+    assert (training.policy["station_0/lessons"] == 0).any()
+    late = frozen.stations.query("step >= 750")
+    assert len(late[["x_m", "y_m"]].drop_duplicates()) == 4
+    np.testing.assert_equal(frozen.policy, training.policy)

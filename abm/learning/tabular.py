@@ -114,6 +114,7 @@ class QLearning(Learner, kind="q_learning"):
         self._draw = self.random.random
         self._rows: dict[int | bytes, int] = {}
         self._table = self._blank(1)
+        self._frozen_q: Floats | None = None
         self._greedy = direct(_greedy, self._table, 0, 0.0)
         self._update = direct(_update, self._table, 0, 0, 0.0, 0, 0, 0.0, self._rule)
 
@@ -185,11 +186,14 @@ class QLearning(Learner, kind="q_learning"):
         return values
 
     def policy(self) -> Policy:
+        q = self._table[: len(self._rows), VALUES].copy()
+        if self._frozen_q is not None:
+            q[: len(self._frozen_q)] = self._frozen_q
         return {
             "actions": np.array(self.settings.actions),
             "state": np.array(self._state),
             "states": self._states(),
-            "q": self._table[: len(self._rows), VALUES],
+            "q": q,
             "lessons": self._table[: len(self._rows), LESSONS],
             "reward_mean": np.array([self._reward.mean, self._reward.samples]),
         }
@@ -204,6 +208,9 @@ class QLearning(Learner, kind="q_learning"):
         for state in states:
             name = state.astype(np.float64).tobytes() if self._state == "all" else int(state.sum())
             self._rows[name] = len(self._rows)
+        if self.briefing.frozen:  # no lesson would wear optimism down, so it would roam for ever
+            self._frozen_q, untried = policy["q"], table[:, LESSONS] == 0
+            table[:, VALUES][untried] = np.minimum(table[:, VALUES][untried], 0)
         self._table = np.ascontiguousarray(np.vstack([table, self._table]), np.float64)
         self._reward.restore(policy["reward_mean"])
 
