@@ -278,3 +278,12 @@ def test_a_play_loop_that_outlives_a_reset_skips_one_step_and_still_ends(tab):
         tab._speed = 300
         loop.submit(player.step).result()
     assert not player.running
+
+
+def test_a_change_that_a_policy_does_not_fit_names_the_policy(tmp_path):
+    abm.simulate(SMALL, tmp_path / "run")
+    tab = Tab({"on": abm.load(SMALL, {"policy.path": tmp_path / "run/policy.npz"})}, lambda: None)
+
+    tell(tab.panel, key="stations.count", text="3")
+
+    assert tab.panel.form["problem"]["text"].startswith("policy.npz: is for 4 stations, not 3")

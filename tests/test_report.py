@@ -94,3 +94,11 @@ def test_a_vast_band_does_not_flatten_its_mean():
     panels.finished({"Mean": panels.band(panels.axes[0], bands, 0, color="black")})
 
     assert 10 < panels.axes[0].get_ylim()[1] < 15
+
+
+def test_a_station_that_is_down_has_no_footprint():
+    figure = run(events=[{"kind": "failure", "station": 2, "at_s": 600}]).figures()["map"]
+
+    shaded = [each for each in figure.axes[0].collections if each.get_alpha() == 0.1]
+    assert [len(each.get_offsets()) for each in shaded] == [3]
+    assert "Station down" in legend_of(figure)

@@ -137,3 +137,9 @@ def test_any_study_gives_a_plan_or_one_line(keys):
         assert plan(**keys).runs
     except abm.InputError as error:
         assert str(error).isprintable()
+
+
+@pytest.mark.parametrize("name", ["~nobody-at-all/x.toml", "x" * 5000], ids=["tilde", "long"])
+def test_a_scenario_that_cannot_be_a_path_is_refused_in_one_line(name):
+    with pytest.raises(InputError):
+        read_plan({"scenario": name})

@@ -6,10 +6,12 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Final
 
 from abm.loading import load
 from abm.scenario import InputError, Scenario
+from abm.scenario.fields import is_file
 from abm.scenario.files import bundled, to_toml
 from viz import form, frames
 from viz.live import LiveRun
@@ -93,11 +95,12 @@ class Tab:
         try:
             change()
         except InputError as error:
-            problem = f"{error.key}: {error.problem}" if error.key != key else error.problem
+            file = Path(error.source).name if is_file(Path(error.source)) else ""
+            problem = str(InputError(error.problem, "" if error.key == key else error.key, file))
         except Exception as error:  # in a user's own kind, say
             traceback.print_exc()
             problem = f"{error!r}; the terminal has the traceback"
-        self._show_form(problem and {"key": key, "text": problem.removeprefix(": ")})
+        self._show_form(problem and {"key": key, "text": problem})
         return not problem
 
     def _speeds(self) -> list[float]:

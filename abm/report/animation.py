@@ -17,6 +17,7 @@ from abm.report.style import COLOURS, INK, UNSERVED
 from abm.results.folder import whole_file
 from abm.results.probes import Probe
 from abm.scenario import InputError
+from abm.scenario.fields import typed_path
 
 FRAMES: Final = 72
 FRAME_MS: Final = 150
@@ -30,7 +31,7 @@ TRAIL_LOOKS: Final = 6
 
 def animation(path: str | Path) -> type[Probe]:
     """Return the probe that writes a run to a new GIF file, for `simulate(..., probes=[...])`."""
-    file = Path(path)
+    file = typed_path(path)
     if file.suffix.lower() != ".gif":
         raise InputError("should end in .gif; give --animate such a name", source=file)
     if os.path.lexists(file):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from abm.results.study import StudyFiles
+from abm.scenario.fields import typed_path
 from abm.scenario.overrides import Overrides
 from abm.scenario.plugins import load_plugin
 from abm.study.plan import StudySource, read_plan
@@ -29,7 +30,7 @@ class StudyResult(StudyFiles):
         """Write report.html and figures/ to a folder: by default, the study's own."""
         from abm.report.study_page import write_report
 
-        return write_report(self, Path(folder or self.folder))
+        return write_report(self, typed_path(folder or self.folder))
 
     def _repr_html_(self) -> str:
         from abm.report.study_page import notebook_html
@@ -45,7 +46,7 @@ class RunsFailed(RuntimeError):
 
 def read_study(folder: str | Path) -> StudyResult:
     """Open the folder of a study, finished or not."""
-    return StudyResult(Path(folder))
+    return StudyResult(typed_path(folder))
 
 
 def run_study(
@@ -73,7 +74,7 @@ def run_study(
         with tempfile.TemporaryDirectory(prefix="skycover-") as scratch:
             files, failed = carry_out(plan, Path(scratch), workers, scheduler, False, progress)
     else:
-        files, failed = carry_out(plan, Path(out), workers, scheduler, report, progress)
+        files, failed = carry_out(plan, typed_path(out), workers, scheduler, report, progress)
     if failed:
         error = RunsFailed(failed)
         error.runs = files.runs

@@ -24,11 +24,6 @@ def spell(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool | None) else str(value)
 
 
-def printable(label: str) -> str:
-    """Spell out control characters, which a terminal would obey."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in label)
-
-
 def name_values(values: list[Any]) -> list[str]:
     """Name each value. A table goes by its kind, and by what sets it apart from others of it."""
     tables = [flatten(value) for value in values if isinstance(value, Mapping)]

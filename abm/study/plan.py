@@ -13,10 +13,10 @@ from pydantic import Field, ValidationError
 
 from abm.loading import load
 from abm.scenario import InputError, Scenario, Settings, files
-from abm.scenario.errors import explain, shown, suggest
-from abm.scenario.fields import Located, locate
+from abm.scenario.errors import explain, printable, shown, suggest
+from abm.scenario.fields import Located, is_file, locate, typed_path
 from abm.scenario.overrides import Overrides, as_pairs
-from abm.study.labels import flatten, name_values, printable, spell
+from abm.study.labels import flatten, name_values, spell
 
 StudySource: TypeAlias = str | Path | Mapping[str, Any]
 
@@ -244,8 +244,8 @@ def _outer_first(values: dict[str, Any]) -> list[tuple[str, Any]]:
 
 def _find_scenario(source: Any) -> Any:
     if isinstance(source, Located):
-        beside = source.folder / Path(source).expanduser()
-        known = None if beside.is_file() else files.bundled().get(source.removesuffix(".toml"))
+        beside = source.folder / typed_path(source)
+        known = None if is_file(beside) else files.bundled().get(source.removesuffix(".toml"))
         return known or beside
     if not isinstance(source, Mapping | Scenario):
         raise InputError(f"should be a path or a bundled name, not {shown(source)}", "scenario")
