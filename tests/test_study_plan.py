@@ -141,5 +141,5 @@ def test_any_study_gives_a_plan_or_one_line(keys):
 
 @pytest.mark.parametrize("name", ["~nobody-at-all/x.toml", "x" * 5000], ids=["tilde", "long"])
 def test_a_scenario_that_cannot_be_a_path_is_refused_in_one_line(name):
-    with pytest.raises(InputError):
+    with pytest.raises(abm.InputError):
         read_plan({"scenario": name})
