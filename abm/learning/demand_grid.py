@@ -101,6 +101,8 @@ def worth(
                 squared = squared_to(grid, column, row, at[near[i], 0], at[near[i], 1])
                 theirs = share_under(grid, squared)
                 none, one = none * (1 - theirs), one * (1 - theirs) + none * theirs
+                if not (none or grid.jammed * one):
+                    break
             users += share * (none - grid.jammed * one) * cells[column, row, MEAN]
             area, clear = area + share, clear + share * none
     return users, clear / area

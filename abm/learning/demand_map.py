@@ -80,7 +80,9 @@ def _fit(
             share = share_under(grid, own)
             variance = (mean + least) * (doubt_at(cells, grid, column, row) + LEAST_DOUBT)
             spread += noise * share * share * variance
-            for i in range(others if share else 0):
+            for i in range(others):
+                if not share:
+                    break
                 other_u, other_v = at[near[i], 0], at[near[i], 1]
                 theirs = squared_to(grid, column, row, other_u, other_v)
                 apart = math.sqrt((other_u - u) ** 2 + (other_v - v) ** 2)
