@@ -99,11 +99,10 @@ class CoverageModel(mesa.Model):
         return self.episode_step * self.settings.time.step_s
 
     def step(self) -> None:
-        """Run one step, and add a row to `datacollector`."""
-        counted = self.steps  # Mesa has counted this step already
-        self.advance(1)
-        self.steps = counted
-        self._collector.collect(self)
+        """Run one step, and add a row to `datacollector`. Past the last, do nothing."""
+        self.steps -= 1  # Mesa has counted this step, and so will `advance`
+        if len(self.advance(1)):
+            self._collector.collect(self)
 
     def advance(self, steps: int) -> Floats:
         """Run many steps, up to the end of the last episode, at full speed.

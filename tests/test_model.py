@@ -75,6 +75,13 @@ def test_mesas_tools_see_every_agent():
     assert model.users[7].pos == tuple(model.world.users_m[7])
 
 
+def test_a_step_past_the_last_adds_nothing():
+    model = abm.CoverageModel("haps_mobile", **{"time.steps": 3})
+    for _ in range(5):
+        model.step()
+    assert (model.steps, len(model.datacollector.model_vars["covered"])) == (3, 3)
+
+
 def test_a_finished_model_is_freed():
     model = abm.CoverageModel("haps_mobile", **LOSSY)
     model.advance(450)
