@@ -5,8 +5,9 @@ import pytest
 
 import abm
 from abm.report.headline import headline
+from abm.report.study_answer import answer
 from abm.report.study_curves import Panels, spaced
-from abm.report.study_data import Bands
+from abm.report.study_data import TOTAL, Bands, Findings
 from abm.report.style import styled
 
 FAILURES = [{"kind": "failure", "station": n % 4, "at_s": 240 * n, "for_s": 120} for n in range(12)]
@@ -102,3 +103,23 @@ def test_a_station_that_is_down_has_no_footprint():
     shaded = [each for each in figure.axes[0].collections if each.get_alpha() == 0.1]
     assert [len(each.get_offsets()) for each in shaded] == [3]
     assert "Station down" in legend_of(figure)
+
+
+def test_a_study_of_one_step_draws_lines_and_owns_up_to_runs_without_its_measure(tmp_path):
+    study = {"scenario": "haps_mobile", "seeds": 2, "measure": "optimum_share"}
+    study["vary"] = {"output.optimum_samples": [0, 1]}
+    runs = abm.run_study(study, {"time.steps": 1}, tmp_path / "out", workers=1, report=False)
+
+    findings = Findings(abm.read_study(tmp_path / "out"))
+
+    assert "Left out, for having no optimum_share: 2 runs." in answer(findings)
+    assert findings.bands(0).time_s.tolist() == [0, 60]
+    assert findings.bands(0).mean[:, TOTAL] == pytest.approx(runs["mean_covered"].mean())
+
+
+def test_a_caption_gives_the_step_at_which_its_figure_was_sampled():
+    result = run(radio__kind="ntn")
+    page = result._repr_html_()
+
+    assert f"Shannon rate at step {result.table('rates')['step'][0]}." in page
+    assert f"best placement is that of step {result.optimum['step'].iloc[-1]}." in page

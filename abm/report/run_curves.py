@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from abm.report.style import COLOURS, INK, UNSERVED, colour, ruled_figure
+from abm.report.style import COLOURS, INK, UNSERVED, colour, from_zero, rule, ruled_figure
 from abm.report.units import rate_unit, time_unit
 from abm.results.reader import RunFiles
 
@@ -67,9 +67,8 @@ class Timeline:
 
 
 def _finished(axes: Axes, figure: Figure, top: float = 0) -> Figure:
-    top = top or 1.06 * max(axes.dataLim.ymax, 1)
-    axes.set_ylim(-0.015 * top, top)  # or the axis would hide a curve at zero
-    axes.grid(axis="y", color="#E6E6E6", linewidth=0.5)
+    from_zero(axes, top or 1.06 * max(axes.dataLim.ymax, 1))
+    rule(axes)
     if names := axes.get_legend_handles_labels()[1]:
         rows = -(-len(names) // LEGEND_COLUMNS)
         figure.legend(loc="lower center", ncols=LEGEND_COLUMNS, columnspacing=1.2)

@@ -1,6 +1,5 @@
 """A run's maps: where everyone ended, and what each station learnt."""
 
-import textwrap
 from typing import Any, Final
 
 import numpy as np
@@ -12,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse, Rectangle
 
 from abm.kernels import Floats
-from abm.report.style import COLOURS, INK, UNSERVED, WIDTH_IN, colour, ruled_figure
+from abm.report.style import COLOURS, INK, UNSERVED, WIDTH_IN, colour, ruled_figure, upright
 from abm.report.units import length_unit
 from abm.results.reader import RunFiles
 
@@ -183,6 +182,5 @@ def learnt_maps(run: RunFiles) -> Figure | None:
         axes.set(xlabel=f"x ({ground.unit})", ylabel=f"y ({ground.unit})")
         axes.label_outer()
     bar = figure.add_axes((0.85, 0.5 / height_in, 0.018, 1 - 0.72 / height_in))
-    label = textwrap.fill(str(ground.arrays["values_label"]), int(14 * (height_in - 0.4)))
-    figure.colorbar(image, bar, label=label)
+    figure.colorbar(image, bar, label=upright(str(ground.arrays["values_label"]), figure))
     return figure

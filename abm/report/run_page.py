@@ -31,7 +31,8 @@ def figures(run: RunFiles) -> dict[str, Section]:
         figure = run_curves.local_coverage(run, curves)
         sections["local_coverage"] = Section("Local coverage", text, figure)
         if (rates := run.table("rates")) is not None and len(rates):
-            text = "Each user's Shannon rate at the last step. An unserved user has none."
+            step = rates["step"].iloc[0]
+            text = f"Each user's Shannon rate at step {step:,}. An unserved user has none."
             sections["rates"] = Section("Rates", text, run_curves.rates(rates["rate_bit_s"]))
         if learnt := run_maps.learnt_maps(run):
             text = "What each station thinks of each site, and where it ended. Blank is untried."
@@ -47,6 +48,8 @@ def _map_text(run: RunFiles) -> str:
         "The last step. A served user has its station's colour, and a footprint is what a lone"
         f" station would serve. A track shows up to {flights}."
     )
+    if best := run.arrays("best"):
+        text += f" The best placement is that of step {int(best['step']):,}."
     if "latitude_deg" in (area := run.settings["area"]):
         centre = f"latitude {area['latitude_deg']:.4f}°, longitude {area['longitude_deg']:.4f}°"
         text += f" The area's centre is at {centre}."

@@ -39,6 +39,8 @@ def answer(study: Findings) -> list[str]:
         return lines
     if study.measure != files.plan.measure:
         lines.append(f"No run has a figure {files.plan.measure}; {study.measure} stands in.")
+    if lacking := done - sum(len(study.values(number)) for number in study.numbers):
+        lines.append(f"Left out, for having no {study.measure}: {counted(lacking, 'run')}.")
     return [*lines, *_extremes(study), _verdict(study)]
 
 

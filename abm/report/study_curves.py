@@ -13,7 +13,7 @@ from matplotlib.ticker import PercentFormatter
 
 from abm.kernels import Floats
 from abm.report.study_data import OPTIMUM, SHARE, STATIONS, TOTAL, Bands, Findings
-from abm.report.style import COLOURS, INK, colour, new_figure
+from abm.report.style import COLOURS, INK, colour, from_zero, new_figure, rule
 from abm.report.units import time_unit
 
 MOST_PANELS: Final = 12
@@ -65,7 +65,7 @@ class Panels:
             axes.set_ylabel("" if place % columns else ylabel)
             if all_labelled or place >= count - columns:
                 axes.set_xlabel(f"Simulated time ({unit})")
-            axes.grid(axis="y", color="#E6E6E6", linewidth=0.5)
+            rule(axes)
             axes.locator_params(nbins=8 if columns == 1 else 4)
             self.axes.append(axes)
 
@@ -73,28 +73,25 @@ class Panels:
         return time_s / self._units_s[axes]
 
     def band(self, axes: Axes, bands: Bands, column: int, **style: Any) -> Line2D:
-        times, mean, half = (
-            self.at(axes, bands.time_s),
-            bands.mean[:, column],
-            bands.half[:, column],
-        )
+        times = self.at(axes, bands.time_s)
+        mean, half = bands.mean[:, column], bands.half[:, column]
         axes.fill_between(
             times, mean - half, mean + half, color=style["color"], alpha=self._alpha, lw=0
         )
-        return axes.plot(times, mean, lw=1, marker="o" if len(times) == 1 else "", **style)[0]
+        return axes.plot(times, mean, lw=1, **style)[0]
 
     def finished(self, legend: dict[str, Line2D]) -> Figure:
         """Start every panel at zero. They share a top, unless that would flatten some."""
-        tops = [min(axes.get_ylim()[1], _room_for_lines(axes)) for axes in self.axes]
+        tops = [_top(axes) for axes in self.axes]
         for axes, top in zip(self.axes, tops, strict=True):
-            axes.set_ylim(0, 1.03 * (max(tops) if max(tops) < 2 * min(tops) else top))
+            from_zero(axes, 1.03 * (max(tops) if max(tops) < 2 * min(tops) else top))
         return add_legend(self.figure, legend)
 
 
-def _room_for_lines(axes: Axes) -> float:
-    """Return the top past which a band, which is vast with few seeds, would flatten the means."""
+def _top(axes: Axes) -> float:
+    """Return a panel's top. It cuts off the vast band of few seeds, which would flatten means."""
     heights = np.concatenate([np.ravel(line.get_ydata()) for line in axes.lines])
-    return 1.4 * float(np.nanmax(heights, initial=0)) or 1
+    return min(axes.get_ylim()[1], 1.4 * float(np.nanmax(heights, initial=0))) or 1
 
 
 def add_legend(figure: Figure, legend: Mapping[str, Any]) -> Figure:

@@ -165,6 +165,8 @@ class Findings:
         """Return one run's times, and its curves in the columns that `Bands.mean` has."""
         run = self.files.run(number, seed)
         steps, served = run["run_step"], run["served"].astype(float)
+        if len(steps) == 1:  # a lone point would draw no line
+            steps, served = np.arange(2), served.repeat(2, axis=0)
         best = np.full(len(steps), np.nan)
         if len(samples := run["optimum"]):
             # Only the last episode is sampled; its samples stand for the others too.

@@ -14,7 +14,7 @@ from abm.analysis.statistics import Blocks, mean_interval
 from abm.report.study_curves import BEST, MOST_NAMED, add_legend, fitted, look, nth_look
 from abm.report.study_data import Findings
 from abm.report.study_words import amount, is_share
-from abm.report.style import COLOURS, INK, UNSERVED, new_figure
+from abm.report.style import COLOURS, INK, UNSERVED, new_figure, rule, upright
 
 MOST_ROWS: Final = 64
 MOST_POINTS: Final = 100
@@ -28,7 +28,7 @@ def _rows(study: Findings, numbers: list[int]) -> tuple[Figure, Axes]:
     figure = new_figure(0.9 + row_in * len(names))
     axes = figure.add_subplot(xlabel=study.title, ylim=(len(names) - 0.4, -0.6))
     axes.set_yticks(range(len(names)), names, fontsize=8)
-    axes.grid(axis="x", color="#E6E6E6", linewidth=0.5)
+    rule(axes, "x")
     axes.set_axisbelow(True)
     if is_share(study.measure):
         axes.xaxis.set_major_formatter(PercentFormatter(1))
@@ -113,7 +113,7 @@ def trend(study: Findings, key: str) -> Figure:
         axes.locator_params("x", integer=True)
     if len(ticks) <= 12:
         axes.set_xticks(ticks, [f"{tick:,.7g}" for tick in ticks])
-    axes.grid(axis="y", color="#E6E6E6", linewidth=0.5)
+    rule(axes)
     if is_share(study.measure):
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     return add_legend(figure, legend)
@@ -140,7 +140,7 @@ def heat_map(study: Findings) -> Figure:
         for label in axes.get_xticklabels():
             label.set(ha="right", rotation_mode="anchor")
     percent = PercentFormatter(1) if is_share(study.measure) else None
-    figure.colorbar(image, label=study.title, format=percent, aspect=30)
+    figure.colorbar(image, label=upright(study.title, figure), format=percent, aspect=30)
     if len(across) <= 10 and len(means) <= 24:
         shades = np.asarray(image.norm(means))
         for row, column in np.argwhere(~np.isnan(means)):

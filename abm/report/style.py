@@ -1,8 +1,10 @@
 """The look that all figures share."""
 
-from typing import Any, Final
+import textwrap
+from typing import Any, Final, Literal
 
 import matplotlib as mpl
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Grey means unserved.
@@ -50,6 +52,20 @@ def ruled_figure(height_in: float, bottom_in: float = 0.8, right_in: float = 0.1
     left, right = 0.8 / WIDTH_IN, 1 - right_in / WIDTH_IN
     figure.subplots_adjust(left, bottom_in / height_in, right, 1 - 0.22 / height_in)
     return figure
+
+
+def rule(axes: Axes, axis: Literal["x", "y"] = "y") -> None:
+    axes.grid(axis=axis, color="#E6E6E6", linewidth=0.5)
+
+
+def from_zero(axes: Axes, top: float) -> None:
+    """Begin just below zero, or the axis would hide a curve that lies there."""
+    axes.set_ylim(-0.015 * top, top)
+
+
+def upright(label: str, figure: Figure) -> str:
+    """Wrap a label that runs up the side of a figure."""
+    return textwrap.fill(label, int(14 * (figure.get_figheight() - 0.4)))
 
 
 def colour(station: int) -> str:
