@@ -44,5 +44,7 @@ def main() -> None:
     row("Time at ten times 432,000 steps", f"{times:.1f} times", "10")
     row("Memory at ten times those steps", " to ".join(f"{r.peak_mb:.0f} MB" for r in runs), "flat")
 
-    one_s, two_s = (step_s(100, *MILLION, threads=threads) for threads in (1, 2))
-    row("Two threads against one, at 1,000,000 × 64", f"{one_s / two_s:.2f} times", "1.6")
+    pairs = [[step_s(100, *MILLION, threads=threads) for threads in (1, 2)] for _ in range(5)]
+    least, _, median, _, most = sorted(one_s / two_s for one_s, two_s in pairs)
+    figure = f"{median:.2f} times (five pairs: {least:.2f} to {most:.2f})"
+    row("Two threads against one, at 1,000,000 × 64", figure, "1.6")
