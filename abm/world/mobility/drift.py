@@ -5,7 +5,7 @@ from typing import Annotated, Final
 import numpy as np
 from pydantic import Field
 
-from abm.kernels import Floats, Ints, kernel, new_key, points, random_share
+from abm.kernels import Floats, Ints, brief_kernel, kernel, new_key, points, random_share
 from abm.scenario import Speed
 from abm.world.mobility.random_walk import RandomWalk, WalkSettings
 
@@ -22,7 +22,7 @@ def _extent(x_m: float, y_m: float, half_x_m: float, half_y_m: float, rounded: f
     return max(u2 + rounded * v2, v2)
 
 
-@kernel
+@brief_kernel
 def _travel(
     clusters: Floats,
     time_s: float,
@@ -116,6 +116,7 @@ class Drift(RandomWalk, kind="drift"):
         firsts = np.flatnonzero(np.diff(self._cluster_of, prepend=-1, append=-1))
         self._runs = firsts, self._cluster_of[firsts[:-1]]
         self._heading_key, self._headings_drawn = new_key(self.rng), 0
+        self._walk_all = self.threads.bound(_follow, self.count)
 
     def begin_episode(self, users_m: Floats) -> None:
         super().begin_episode(users_m)
@@ -143,5 +144,5 @@ class Drift(RandomWalk, kind="drift"):
         )
         most_m = (given.speed_m_s + given.group_speed_m_s) * time_s
         state = users_m, self._members, self._clusters, *self._runs
-        self.threads.run(_follow, self.count, *state, time_s, most_m, *outline)
+        self._walk_all(*state, time_s, most_m, *outline)
         self._until_turn_s -= time_s
