@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from worlds import three_sites
 
 import abm
 from abm.learning.observation import Observation
@@ -136,17 +137,7 @@ def test_the_roster_gives_a_rare_speaker_longer_than_a_frequent_one():
 
 
 def corridor(tmp_path, counts, **learner):
-    """One drone on three sites in a row, over these counts of users."""
-    rows = ["0,1"] * counts[0] + ["10,1"] * counts[1] + ["20,1"] * counts[2]
-    (tmp_path / "users.csv").write_text("\n".join(["x_m,y_m", *rows]))
-    return {
-        "time": {"step_s": 1, "steps": 20_000},
-        "area": {"shape": "rectangle", "size_m": [20, 2]},
-        "users": {"placement": {"kind": "file", "path": str(tmp_path / "users.csv")}},
-        "stations": {"count": 1, "sites": {"spacing_m": 10}},
-        "radio": {"semi_axes_m": 2},
-        "learner": {"kind": "log_linear", **learner},
-    }
+    return three_sites(tmp_path, counts, 20_000, {"kind": "log_linear", **learner})
 
 
 def test_log_linear_keeps_a_move_by_the_logit_of_its_gain(tmp_path):

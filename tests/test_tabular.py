@@ -2,21 +2,14 @@ import math
 
 import numpy as np
 import pytest
+from worlds import three_sites
 
 import abm
 
 
 def corridor(tmp_path, **learner):
-    """One drone on three sites in a row, over 0, 1 and 3 users."""
-    (tmp_path / "users.csv").write_text("x_m,y_m\n10,1\n20,1\n20,1\n20,1\n")
-    return {
-        "time": {"step_s": 1, "steps": 6_000},
-        "area": {"shape": "rectangle", "size_m": [20, 2]},
-        "users": {"placement": {"kind": "file", "path": str(tmp_path / "users.csv")}},
-        "stations": {"count": 1, "sites": {"spacing_m": 10}},
-        "radio": {"semi_axes_m": 2},
-        "learner": {"actions": "move", "gamma": 0.5, "centre_reward": False, **learner},
-    }
+    usual = {"actions": "move", "gamma": 0.5, "centre_reward": False}
+    return three_sites(tmp_path, (0, 1, 3), 6_000, usual | learner)
 
 
 # For each site, where east, west, north, south and stay lead.

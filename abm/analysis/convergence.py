@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, Final
 
 import numpy as np
-import pyarrow.parquet as pq
 
 from abm.kernels import Floats
 from abm.results.probes import Probe
@@ -64,19 +63,14 @@ class ConvergenceProbe(Probe):
         edges = np.linspace(0, units, min(WINDOWS, units) + 1).round()
         return time.total_steps - unit * (units - edges)
 
-    def _read(self, name: str, *columns: str) -> list[Floats]:
-        with pq.ParquetFile(self.folder / f"{name}.parquet") as file:
-            table = file.read(list(columns), use_threads=False)
-        return [table[column].to_numpy() for column in columns]
-
     def _covered(self, edges: Floats) -> Floats:
-        firsts, steps, served = self._read("curves", "run_step", "steps", "served")
+        firsts, steps, served = self.read("curves", "run_step", "steps", "served")
         last_station = slice(len(self.model.stations) - 1, None, len(self.model.stations))
         ends, so_far = (firsts + steps)[last_station], np.cumsum(served * steps)[last_station]
         return np.diff(np.interp(edges, [0, *ends], [0, *so_far])) / np.diff(edges)
 
     def _optimum(self, edges: Floats) -> Floats:
-        steps, covered = self._read("optimum", "run_step", "covered")
+        steps, covered = self.read("optimum", "run_step", "covered")
         if self._by_episode:
             return np.full(len(edges) - 1, covered.mean())
         return np.interp((edges[:-1] + edges[1:]) / 2, steps, covered)

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Final
 
 import numpy as np
-import pyarrow.parquet as pq
 
 from abm.kernels import Floats, Ints
 from abm.model import CoverageModel
@@ -112,13 +111,12 @@ class MeasuresProbe(Probe):
 
     def _shortfall(self) -> dict[str, float | None]:
         users = share = None
-        if (path := self.folder / "optimum.parquet").is_file():
-            with pq.ParquetFile(path) as table:
-                samples = table.read(["step", "covered"], use_threads=False).to_pydict()
+        if samples := self.read("optimum", "step", "covered"):
+            steps, covered = samples
             # Each sample stands for the steps that are nearest to it.
-            at = np.add(samples["step"], 0.5)
+            at = steps + 0.5
             spans = np.diff([0, *(at[1:] + at[:-1]) / 2, self.time.steps])
-            best = float(np.average(samples["covered"], weights=spans))
+            best = float(np.average(covered, weights=spans))
             users = best - self._covered.sum().item() / self.time.steps
             share = users / best if best else None
         return {"shortfall_users": users, "shortfall_share": share}

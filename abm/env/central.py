@@ -8,8 +8,8 @@ from gymnasium import spaces
 from gymnasium.utils import EzPickle
 
 from abm.env.control import METADATA, Control
-from abm.env.features import Features, Singles
-from abm.kernels import Bools
+from abm.env.features import Features
+from abm.kernels import Bools, Singles
 from abm.model import CoverageModel
 from abm.scenario import InputError
 from abm.scenario.overrides import Overrides

@@ -1,16 +1,13 @@
 """Observations and the state, as arrays scaled for a neural network."""
 
-from typing import Final, TypeAlias
+from typing import Final
 
 import numpy as np
-from numpy.typing import NDArray
 
 from abm.env.control import Control
-from abm.kernels import Floats, brief_kernel
+from abm.kernels import Floats, Singles, brief_kernel
 from abm.learning import observation as heard
 from abm.world.fleet import SERVED, SITE, UP, X_M, Y_M
-
-Singles: TypeAlias = NDArray[np.float32]
 
 # A station's x, y and count, the x and y of its site, and one figure more.
 PER_STATION: Final = 6

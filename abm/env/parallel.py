@@ -9,8 +9,8 @@ from gymnasium.utils import EzPickle
 from pettingzoo import ParallelEnv
 
 from abm.env.control import METADATA, Control, check_option
-from abm.env.features import Features, Singles
-from abm.kernels import Floats, brief_kernel
+from abm.env.features import Features
+from abm.kernels import Floats, Singles, brief_kernel
 from abm.learning.observation import HEARD_COLUMNS, SERVED
 from abm.learning.reward import SIGNALS
 from abm.model import CoverageModel

@@ -9,12 +9,12 @@ from typing import Annotated, Final, Literal
 import numpy as np
 from pydantic import Field
 
-from abm.kernels import Floats, brief_kernel
+from abm.kernels import Floats, Singles, brief_kernel
 from abm.learning.actions import ACTIONS, ActionsName
 from abm.learning.base import Learner, Policy
 from abm.learning.exploration import Exploration, ExplorationSettings
 from abm.learning.observation import SITE, Observation
-from abm.learning.replay import Replay, Singles
+from abm.learning.replay import Replay
 from abm.learning.reward import SIGNALS
 from abm.learning.saved import LARGEST, numbers
 from abm.scenario import InputError, Scenario, Share

@@ -9,8 +9,7 @@ import numpy as np
 import torch
 from torch.optim.adam import adam
 
-from abm.kernels import Ints
-from abm.learning.replay import Singles
+from abm.kernels import Ints, Singles
 
 # The defaults of torch.optim.Adam. Its function is used, as the class takes seconds to import.
 ADAM: Final[dict[str, Any]] = {

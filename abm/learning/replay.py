@@ -1,13 +1,8 @@
 """A station's memory of its latest transitions."""
 
-from typing import TypeAlias
-
 import numpy as np
-from numpy.typing import NDArray
 
-from abm.kernels import Ints
-
-Singles: TypeAlias = NDArray[np.float32]
+from abm.kernels import Ints, Singles
 
 
 class Replay:

@@ -95,14 +95,10 @@ class _Animation(Probe):
 
     def _optimum(self) -> Floats:
         """Return the optimum at each frame, from its samples: still users have only one."""
-        import pyarrow.parquet
-
-        path = self.folder / "optimum.parquet"
-        if not path.exists():
+        if not (samples := self.read("optimum", "run_step", "covered")):
             return np.empty((0, 2))
-        table = pyarrow.parquet.read_table(path)
-        best = np.interp(self._shown, table["run_step"], table["covered"])
-        return np.column_stack([self._shown, best])
+        steps, covered = samples
+        return np.column_stack([self._shown, np.interp(self._shown, steps, covered)])
 
     def _indexed(self, picture: Image.Image) -> Image.Image:
         return picture.quantize(palette=self._palette, dither=Image.Dither.NONE)

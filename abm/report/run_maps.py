@@ -28,7 +28,7 @@ class Ground:
     """Draws on axes that show the area to scale."""
 
     def __init__(self, run: RunFiles) -> None:
-        self.arrays, self._area = run.arrays("map"), run.settings["area"]
+        self.arrays, self._area = run.map, run.settings["area"]
         self.unit_m, self.unit = length_unit(self._area["size_m"])
         self.size = np.array(self._area["size_m"]) / self.unit_m
 
@@ -115,7 +115,7 @@ def _draw_users(axes: Axes, users: Floats, server: Any) -> None:
 
 def present_users(run: RunFiles) -> int:
     """Return how many of the users on the map are present at the last step."""
-    return int(np.isfinite(run.arrays("map").get("users_m", np.empty((0, 2)))[:, 0]).sum())
+    return int(np.isfinite(run.map.get("users_m", np.empty((0, 2)))[:, 0]).sum())
 
 
 def most_legs(run: RunFiles) -> int:

@@ -53,7 +53,7 @@ def _map_text(run: RunFiles) -> str:
     if "latitude_deg" in (area := run.settings["area"]):
         centre = f"latitude {area['latitude_deg']:.4f}°, longitude {area['longitude_deg']:.4f}°"
         text += f" The area's centre is at {centre}."
-    shown = len(run.arrays("map").get("server", ()))
+    shown = len(run.map.get("server", ()))
     if shown and not run_maps.present_users(run):
         text += " No user is present at this step."
     elif 0 < shown < run.summary["users"]:

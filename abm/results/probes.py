@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow.parquet as pq
 
 from abm.kernels import Floats
 from abm.model import CoverageModel
@@ -29,6 +30,14 @@ class Probe:
 
     def finish(self, summary: dict[str, Any]) -> None:
         """Close its files and add its figures to the summary, after however few looks."""
+
+    def read(self, name: str, *columns: str) -> list[Floats]:
+        """Return columns of a table that the run has closed; none if it wrote no such table."""
+        if not (path := self.folder / f"{name}.parquet").is_file():
+            return []
+        with pq.ParquetFile(path) as file:
+            table = file.read(list(columns), use_threads=False)
+        return [table[column].to_numpy() for column in columns]
 
 
 def spread(first: int, stop: int, count: int) -> list[int]:

@@ -148,5 +148,9 @@ class RunFiles:
         return table.pivot(index="run_step", columns="station", values="served")
 
     @cached_property
+    def map(self) -> dict[str, NDArray[Any]]:
+        return self.arrays("map")
+
+    @cached_property
     def policy(self) -> dict[str, NDArray[Any]]:
         return self.arrays("policy")

@@ -11,13 +11,13 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import Any, Final
+from typing import Any
 
 import cloudpickle
 
 from abm.scenario import KINDS, InputError, Scenario
+from abm.scenario.plugins import PLUGIN_PREFIX
 
-PLUGIN_PREFIX: Final = "skycover_plugin_"  # of the modules that `load_plugin` makes
 _source = cache(inspect.getsource)
 
 
