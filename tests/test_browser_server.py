@@ -1,6 +1,7 @@
 """What stands behind the page: the command, its guards, a tab's state and the frames."""
 
 import gc
+import queue
 import socket
 import sys
 import time
@@ -16,7 +17,7 @@ from starlette.datastructures import Headers
 import abm
 import viz.__main__
 from abm.scenario import KINDS
-from viz import curves, form, frames, server
+from viz import best, curves, form, frames, server
 from viz.live import LiveRun
 from viz.player import new_player
 from viz.tab import Tab
@@ -287,3 +288,16 @@ def test_a_change_that_a_policy_does_not_fit_names_the_policy(tmp_path):
     tell(tab.panel, key="stations.count", text="3")
 
     assert tab.panel.form["problem"]["text"].startswith("policy.npz: is for 4 stations, not 3")
+
+
+def test_the_solver_shares_no_grid_of_cells_with_the_run(monkeypatch):
+    worlds, solve = queue.SimpleQueue(), best.best_placement
+    monkeypatch.setattr(
+        best, "best_placement", lambda world, **given: worlds.put(world) or solve(world, **given)
+    )
+    run = LiveRun(abm.load("haps_mobile", {"radio.kind": "air_to_ground"}), lambda: None)
+    while (solved := worlds.get(timeout=180)).scenario is not run.model.settings:
+        pass  # an earlier test's run may still be solving
+    run.close()
+    grids = (world.radio._nearest._owners for world in (solved, run.model.world))
+    assert not np.shares_memory(*grids)

@@ -11,7 +11,8 @@ import numpy as np
 from abm.analysis.optimum import Optimum, best_placement
 from abm.model import CoverageModel
 from abm.scenario import InputError
-from abm.world import World
+from abm.world import Radio, World
+from abm.world.world import make_radio
 
 Copied = TypeVar("Copied")
 
@@ -35,6 +36,7 @@ class BestNow:
         self._model, self._lock, self._on_change = model, lock, on_change
         self._stale, self._closed = threading.Event(), threading.Event()
         if not self.note:
+            self._radio = make_radio(model.settings)  # its own, as a radio has scratch arrays
             self.refresh()
             threading.Thread(target=self._keep_up, daemon=True).start()
 
@@ -57,7 +59,8 @@ class BestNow:
                     if self._closed.is_set():
                         return
                     self._stale.clear()
-                    step, world = self._model.steps_done - 1, _snapshot(self._model.world)
+                    step = self._model.steps_done - 1
+                    world = _snapshot(self._model.world, self._radio)
                 started_s, best = time.monotonic(), self.latest
                 try:
                     if not (best and solved and _same_problem(world, solved)):
@@ -85,10 +88,10 @@ class BestNow:
             self.samples, self.latest = [*earlier, (step, best.covered)], best
 
 
-def _snapshot(world: World) -> World:
+def _snapshot(world: World, radio: Radio) -> World:
     """Return a world to read from while the real one moves on."""
     still = _with_own_arrays(world)
-    still.fleet, still.radio = _with_own_arrays(world.fleet), _with_own_arrays(world.radio)
+    still.fleet, still.radio = _with_own_arrays(world.fleet), radio
     return still
 
 
