@@ -42,9 +42,9 @@ def test_ntns_mean_count_is_the_standards(environment, frequency_hz, band, power
     row = np.rint(elevation_deg / 10).clip(1, 9).astype(int) - 1
     los = np.array(tr38811.LOS_PROBABILITY[environment])[row]
     sigma_los, sigma_nlos, clutter = np.array(tr38811.FADING[environment, band])[:, row]
-    spare_db = margin_db(power_w, distance_m, frequency_hz)
-    chance = los * norm.cdf(spare_db, 0, sigma_los) + (1 - los) * norm.cdf(
-        spare_db, clutter, sigma_nlos
+    link_budget_db = margin_db(power_w, distance_m, frequency_hz)
+    chance = los * norm.cdf(link_budget_db, 0, sigma_los) + (1 - los) * norm.cdf(
+        link_budget_db, clutter, sigma_nlos
     )
 
     stations = hovering(np.array([[80e3, 80e3]]), altitude_m)
@@ -59,9 +59,9 @@ def test_air_to_grounds_mean_count_is_its_mixtures(sigma_db):
     world = world_of(radio, 900, size_m=12e3)
     ground_m = np.hypot(*(world.users_m - 6e3).T)
     los = 1 / (1 + 9.61 * np.exp(-0.16 * (np.degrees(np.arctan2(900, ground_m)) - 9.61)))
-    spare_db = margin_db(2, np.hypot(ground_m, 900))
-    chance = los * norm.cdf(spare_db, 1, sigma_db / 2 + 1e-9)
-    chance += (1 - los) * norm.cdf(spare_db, 20, sigma_db + 1e-9)
+    link_budget_db = margin_db(2, np.hypot(ground_m, 900))
+    chance = los * norm.cdf(link_budget_db, 1, sigma_db / 2 + 1e-9)
+    chance += (1 - los) * norm.cdf(link_budget_db, 20, sigma_db + 1e-9)
     assert mean_count(world, world.stations) == pytest.approx(chance.sum(), rel=0.015)
 
 

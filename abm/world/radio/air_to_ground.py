@@ -67,14 +67,15 @@ class AirToGround(ShadowedRadio, kind="air_to_ground"):
 
     def excess_db(self, ground_m: Floats) -> Floats:
         los, eta_los_db, _, eta_nlos_db, _ = self.mixture(ground_m, self.altitude_m)
-        los = los.round() if self.settings.shadowing else los
+        if self.settings.shadowing:  # the median is the likelier of the two
+            los = los.round()
         return los * eta_los_db + (1 - los) * eta_nlos_db
 
-    def loss_db(self, ground_m: Floats) -> Floats:
-        slant_m = np.hypot(ground_m, self.altitude_m)
-        return free_space_loss_db(slant_m, self.settings.frequency_hz) + self.excess_db(ground_m)
+    def clear_loss_db(self, ground_m: Floats) -> Floats:
+        return free_space_loss_db(np.hypot(ground_m, self.altitude_m), self.settings.frequency_hz)
 
     def fading(self) -> tuple[int, Floats]:
+        """A place whose draw is z is in sight above the elevation at which P = Φ(z)."""
         from scipy.special import ndtr
 
         a, b, *_ = ENVIRONMENTS[self.settings.environment]

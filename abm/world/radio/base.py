@@ -39,9 +39,16 @@ class Radio(Kind):
         reach_m = np.array(getattr(self, "reach_m", ()), np.float64)
         if reach_m.shape != (2,) or not (np.isfinite(reach_m) & (reach_m > 0)).all():
             raise self.misuse("setup", "should set reach_m to the footprint's two semi-axes")
-        if self.climbs and not (self.law or self.takes_altitudes or self.overlap == "served"):
+        if not (self.climbs and self.serves_itself):
+            return
+        if not (self.takes_altitudes or self.overlap == "served"):
             cure = 'set takes_altitudes = True, or overlap = "served" if stations never interfere'
             raise self.misuse("serve", f"cannot compare stations at different altitudes; {cure}")
+
+    @property
+    def serves_itself(self) -> bool:
+        """Whether it has its own `serve`, in place of a law."""
+        return type(self).serve is not Radio.serve
 
     @property
     def climbs(self) -> bool:

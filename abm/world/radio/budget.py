@@ -11,7 +11,14 @@ from pydantic import Field
 from abm.kernels import Floats, Ints
 from abm.scenario import InputError, Settings, Size
 from abm.world.radio.base import Radio
-from abm.world.radio.channel import FOOTPRINT, TABLE, TABLES_PER_OCTAVE, Law, table_distances_m
+from abm.world.radio.channel import (
+    FOOTPRINT,
+    TABLE,
+    TABLES_PER_OCTAVE,
+    Law,
+    table_distances_m,
+    table_ends_m2,
+)
 from abm.world.radio.shadowing import Mixture
 
 SPEED_OF_LIGHT_M_S: Final = 299_792_458.0
@@ -46,7 +53,7 @@ class Budget(Settings):
     def noise_dbm(self) -> float:
         return self.noise_dbm_hz + 10 * math.log10(self.bandwidth_hz) + self.noise_figure_db
 
-    def spare_db(self) -> float:
+    def link_budget_db(self) -> float:
         """Return the loss at which the SNR is 0 dB."""
         return 10 * math.log10(self.power_w) + 30 + self.gain_dbi - self.noise_dbm()
 
@@ -86,9 +93,12 @@ class SinrRadio(Radio):
 
     def snr(self, ground_m: Floats) -> Floats:
         """Return the SNR at these distances, as a ratio."""
-        return 10 ** ((self.settings.spare_db() - self.loss_db(ground_m)) / 10)
+        return self._snr_after(self.loss_db(ground_m))
 
-    def _clear_snr(self, ground_m: Floats) -> Floats:
+    def _snr_after(self, loss_db: Floats) -> Floats:
+        return 10 ** ((self.settings.link_budget_db() - loss_db) / 10)
+
+    def _tabled_snr(self, ground_m: Floats) -> Floats:
         """Return the SNR before whatever is drawn."""
         return self.snr(ground_m)
 
@@ -107,7 +117,8 @@ class SinrRadio(Radio):
     @cached_property
     def _served_reach_m(self) -> tuple[float, float]:
         ground_m, _, served = self._profile
-        return (self._edge_m(*ground_m[served[-1] : served[-1] + 2]) if len(served) else 0.0,) * 2
+        reach_m = self._edge_m(*ground_m[served[-1] : served[-1] + 2]) if len(served) else 0.0
+        return reach_m, reach_m
 
     @cached_property
     def reach_m(self) -> tuple[float, float]:  # type: ignore[override]
@@ -119,7 +130,8 @@ class SinrRadio(Radio):
         given, spacing_m = self.settings, self.scenario.stations.sites.spacing_m
         if spacing_m and "min_sinr_db" in given.model_fields_set:
             return (min(spacing_m) / 2,) * 2
-        lacks_db = given.min_sinr_db - given.spare_db() + self.loss_db(self._profile[0]).min()
+        best_db = given.link_budget_db() - self.loss_db(self._profile[0]).min()
+        lacks_db = given.min_sinr_db - best_db
         problem = f"is {lacks_db:.1f} dB above the best SNR that any user can have"
         cure = f"lower it, or raise radio.power_w from {given.power_w:.3g}"
         raise InputError(f"{problem}; {cure}", "radio.min_sinr_db")
@@ -139,18 +151,20 @@ class SinrRadio(Radio):
         scales = 2 ** (np.arange(lowest, highest + 1) / TABLES_PER_OCTAVE)
         tables = np.array(
             [
-                each**2 * self.at(each * self.altitude_m)._clear_snr(each * ground_m)
+                each**2 * self.at(each * self.altitude_m)._tabled_snr(each * ground_m)
                 for each in scales.tolist()
             ]
         )
         tables[:, -2:] = 0
+        nearest_m2, furthest_m2 = table_ends_m2(self.altitude_m)
         return Law(
             TABLE,
             self.min_sinr,
             self.settings.interference,
             altitude_m=self.altitude_m,
             lowest=lowest,
-            nearest_m2=ground_m[0] ** 2,
+            nearest_m2=nearest_m2,
+            furthest_m2=furthest_m2,
             tables=tables,
         )
 
@@ -179,9 +193,16 @@ class ShadowedRadio(SinrRadio):
     def mixture(self, ground_m: Floats, altitude_m: float) -> Mixture:
         raise NotImplementedError
 
-    def excess_db(self, ground_m: Floats) -> Floats:
-        """Return the part of `loss_db` that stands for the mixture: with shadowing, its median."""
+    def clear_loss_db(self, ground_m: Floats) -> Floats:
+        """Return the loss under a clear sky, with no clutter or shadowing."""
         raise NotImplementedError
+
+    def excess_db(self, ground_m: Floats) -> Floats:
+        """Return the one loss that stands for the mixture: with shadowing, its median."""
+        raise NotImplementedError
+
+    def loss_db(self, ground_m: Floats) -> Floats:
+        return self.clear_loss_db(ground_m) + self.excess_db(ground_m)
 
     def fading(self) -> tuple[int, Floats]:
         """Return the law's `fades` and `fading`."""
@@ -195,9 +216,10 @@ class ShadowedRadio(SinrRadio):
         averaged = type(self)(self.scenario.changed("radio.shadowing", False))
         return averaged.reach_m if averaged._served_reach_m[0] else self.reach_m
 
-    def _clear_snr(self, ground_m: Floats) -> Floats:
-        excess_db = self.excess_db(ground_m) if self.settings.shadowing else 0
-        return self.snr(ground_m) * 10 ** (excess_db / 10)
+    def _tabled_snr(self, ground_m: Floats) -> Floats:
+        if self.settings.shadowing:
+            return self._snr_after(self.clear_loss_db(ground_m))
+        return self.snr(ground_m)
 
     @cached_property
     def law(self) -> Law:

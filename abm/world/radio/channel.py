@@ -25,7 +25,7 @@ BATCH: Final = 512
 EDGE: Final = 1 + 1e-12
 # The low bits of a float, which say how far it is from one point of the table to the next.
 BETWEEN_BITS: Final = 52 - 9
-# Nothing is received from further than this, about 95,000 km.
+# A table ends at this squared distance, of about 95,000 km, unless its stations are far up.
 FURTHEST_M2: Final = 2.0**53
 TABLES_PER_OCTAVE: Final = 16  # of altitude
 NONE, FOOTPRINT, CONE, TABLE = range(4)
@@ -48,6 +48,7 @@ class Law:
     altitude_m: float = 0
     lowest: int = 0
     nearest_m2: float = 0
+    furthest_m2: float = 0
     # With shadowing, the tables are the clear sky's, and `shadowing.py` says what these mean.
     fades: int = 0
     los_decorrelation_m: float = 0
@@ -76,10 +77,15 @@ def packed(laws: Sequence[Law]) -> tuple[Laws, Floats]:
     return np.array(records, LAW), np.concatenate(parts)
 
 
+def table_ends_m2(altitude_m: float) -> tuple[float, float]:
+    """The far end is scaled down for a lower station, so it must lie at a grazing elevation."""
+    octave = math.floor(math.log2(altitude_m))
+    return 4.0 ** (octave - 20), max(FURTHEST_M2, 4.0 ** (octave + 12))
+
+
 def table_distances_m(altitude_m: float) -> Floats:
-    """Return a table's ground distances: 0.1% apart or less, from 2⁻²⁰ of the altitude on."""
-    nearest_m2 = 4.0 ** (np.floor(np.log2(altitude_m)) - 20)
-    first, last = np.array([nearest_m2, FURTHEST_M2]).view(np.int64) >> BETWEEN_BITS
+    """Return a table's ground distances, which are 0.1% apart or less."""
+    first, last = np.array(table_ends_m2(altitude_m)).view(np.int64) >> BETWEEN_BITS
     return np.sqrt((np.arange(first, last + 2) << BETWEEN_BITS).view(np.float64))
 
 
@@ -97,10 +103,12 @@ def _look_up(
 ) -> None:
     """Write the SNR at each user, by way of its squared distance."""
     at_x, at_y, altitude_m = station.x_m, station.y_m, station.altitude_m
-    scale, nearest_m2 = (law.altitude_m / altitude_m) ** 2, law.nearest_m2
+    scale = (law.altitude_m / altitude_m) ** 2
+    nearest_m2, furthest_m2 = law.nearest_m2, law.furthest_m2
     for i in range(len(out)):
         scaled_m2 = ((x_m[i] - at_x) ** 2 + (y_m[i] - at_y) ** 2) * scale
-        out[i] = max(scaled_m2 if scaled_m2 < FURTHEST_M2 else FURTHEST_M2, nearest_m2)  # NaN
+        # In this form, an absent user's NaN becomes the table's end.
+        out[i] = max(scaled_m2 if scaled_m2 < furthest_m2 else furthest_m2, nearest_m2)
     first = np.float64(nearest_m2).view(np.int64)
     if law.rows == 1:
         table = tables[law.first :]

@@ -45,7 +45,7 @@ class FreeSpace(SinrRadio, kind="free_space"):
             return scenario
         _, highest_m = scenario.stations.altitude_span_m
         rim_m = np.array(highest_m / math.cos(math.radians(given.beam_deg / 2)))
-        rim_db = given.spare_db() - float(free_space_loss_db(rim_m, given.frequency_hz))
+        rim_db = given.link_budget_db() - float(free_space_loss_db(rim_m, given.frequency_hz))
         least_db = max(-MAX_DB, float(math.floor(rim_db)))
         return scenario.changed("radio.min_sinr_db", min(given.min_sinr_db, least_db))
 

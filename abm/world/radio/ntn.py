@@ -1,5 +1,6 @@
 """The non-terrestrial channel of 3GPP TR 38.811, for a platform below the ionosphere."""
 
+from functools import lru_cache
 from typing import Annotated, Final, Literal
 
 import numpy as np
@@ -49,6 +50,7 @@ def by_row(environment: str, band: str) -> Mixture:
     return Mixture(los, 0 * los, sigma_los_db, clutter_db, sigma_nlos_db)
 
 
+@lru_cache
 def excess_loss_db(environment: str, band: str, reliability: float | None) -> Floats:
     """Return clutter plus shadowing for each 10° row: its mean, or its `reliability` quantile."""
     rows = by_row(environment, band)
@@ -105,11 +107,11 @@ class Ntn(ShadowedRadio, kind="ntn"):
 
         return STEPPED, np.column_stack([ndtri(self._rows.los_chance), *self._rows[1:]]).ravel()
 
-    def loss_db(self, ground_m: Floats) -> Floats:
+    def clear_loss_db(self, ground_m: Floats) -> Floats:
         given, seen = self.settings, elevation_rad(ground_m, self.altitude_m)
         elevation = np.maximum(seen, 1e-9)
         loss_db = free_space_loss_db(slant_range_m(elevation, self.altitude_m), given.frequency_hz)
-        loss_db += self.excess_db(ground_m) + given.zenith_loss_db / np.sin(elevation)
+        loss_db += given.zenith_loss_db / np.sin(elevation)
         if given.aperture_radius_m:
             off_axis = np.pi / 2 - elevation - ground_m / EARTH_RADIUS_M
             gain = aperture_gain(off_axis, given.aperture_radius_m, given.frequency_hz)

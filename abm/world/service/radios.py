@@ -16,12 +16,12 @@ from abm.world.service import own
 
 def has_sinr(radio: Radio) -> bool:
     """Whether a radio has a link budget, or its own `sinr` and a bandwidth."""
-    return own.has_sinr(radio) if serves_itself(radio) else isinstance(radio, SinrRadio)
+    return own.has_sinr(radio) if radio.serves_itself else isinstance(radio, SinrRadio)
 
 
 def law_of(radio: Radio, demand_bit_s: float) -> Law | None:
     """Return a radio's law, with the threshold at which one beam meets one person's demand."""
-    if serves_itself(radio) or not (law := radio.law):
+    if radio.serves_itself or not (law := radio.law):
         return None
     if not demand_bit_s:
         return law
@@ -29,11 +29,8 @@ def law_of(radio: Radio, demand_bit_s: float) -> Law | None:
     return replace(law, min_sinr=max(law.min_sinr, least))
 
 
-def serves_itself(radio: Radio) -> bool:
-    return type(radio).serve is not Radio.serve
-
-
 def leaks_of(radios: Sequence[Radio]) -> Floats:
+    """Return what turns the SNR of each column's fleet into interference with each row's."""
     leaks = np.zeros((len(radios), len(radios)))
     for (fleet, other), _ in np.ndenumerate(leaks):
         hearer, sender = radios[fleet], radios[other]
