@@ -155,6 +155,7 @@ def test_any_orders_keep_the_books_closed_and_the_reserve_whole(
     assert left_wh.max() <= battery_wh
     gains_wh = np.diff(left_wh, axis=0)
     assert np.array_equal(gains_wh > 0, duty[:-1] == CHARGING)
+    assert not (duty[30:130, 1] == CHARGING).any()
     assert gains_wh.max() <= 900 * step_s / 3600 + 1e-9
 
     assert (rows["altitude_m"][np.isin(duty, (WAITING, CHARGING, LANDED))] == 0).all()
@@ -231,6 +232,79 @@ def test_each_episode_begins_with_full_batteries_and_free_chargers():
     _, rows = run(ROTA | {"charger_places": 1}, overrides)
     assert rows["duty"][219].tolist() == [CHARGING, WAITING, WAITING]
     assert rows[:220].tolist() == rows[220:].tolist()
+
+
+def failing(at_s, for_s=None):
+    return {"events": [{"kind": "failure", "station": 0, "at_s": at_s, "for_s": for_s}]}
+
+
+def test_a_failure_only_puts_off_a_drone_that_is_holding_its_post():
+    _, plain = run(ROTA)
+    _, rows = run(ROTA, failing(500, 1000))
+    fields = ["x_m", "y_m", "altitude_m", "battery_wh", "duty"]
+    assert CHARGING in plain["duty"][:300]
+    assert np.delete(rows, slice(51, 151), axis=0)[fields].tolist() == plain[:300][fields].tolist()
+    assert not rows["power_w"][51:151].any()
+
+
+def test_a_failed_drone_finishes_its_flight_with_its_payload_off():
+    model, rows = run({"payload_w": 36}, failing(50) | ordered((2830, 1000)))
+    totals = model.world.flights.crafts[0]
+    assert rows["x_m"][-1] == 2830
+    assert totals["propulsion_wh"] == pytest.approx(power_w(18.3) * 100 / 3600)
+    assert totals["payload_wh"] == pytest.approx(36 * 50 / 3600)
+
+
+@pytest.mark.parametrize("is_removed", [False, True])
+def test_a_station_that_is_out_gives_up_its_charger(is_removed):
+    overrides = {"stations.start_m": [[1000, 1000]] * 2} | (
+        {} if is_removed else failing(2000, 500)
+    )
+    model = abm.CoverageModel(scenario(ROTA | {"charger_places": 1}, overrides))
+    assert model.record(200)["duty"][-1].tolist() == [CHARGING, WAITING]
+    if is_removed:
+        model.stations[0].remove()
+    rows = model.record(200)
+    # The other takes the 90 Wh at 300 W; the first has then lost its turn.
+    assert (rows["duty"][:108] == (WAITING, CHARGING)).all()
+    assert np.ptp(rows["battery_wh"][:108, 0]) == 0
+    assert rows["duty"][110, 0] == (WAITING if is_removed else CHARGING)
+
+
+def test_a_removed_station_stops_at_once_and_for_all_episodes():
+    model = abm.CoverageModel(scenario(ROTA, ordered((9000, 1000)) | {"time.episodes": 2}))
+    before = model.record(3)[-1]
+    model.stations[0].remove()
+    rows = model.record(10**6)
+    assert (rows["x_m"][:397] == before["x_m"]).all() and not rows["power_w"].any()
+    assert model.world.flights.crafts["propulsion_wh"] == pytest.approx(power_w(18.3) * 20 / 3600)
+
+
+def test_a_failed_station_is_not_on_station():
+    summary = abm.simulate(scenario({"battery_wh": 1000}, failing(1000))).summary
+    assert summary["on_station_share"] == 100 / 400 and summary["final_on_station"] == 0
+
+
+@pytest.mark.parametrize("is_metered", [False, True])
+def test_bits_per_joule_is_the_shannon_rate_over_the_power(is_metered, save):
+    """One drone over one spot gives its whole band, however many people share it."""
+    placement = {"kind": "file", "path": str(save("x_m,y_m\n1000,1000\n"))}
+    users = {"count": 5, "people": 400, "active_share": 0.5, "placement": placement}
+    overrides = {"users": users, "radio": {"kind": "free_space"}, "output.service": is_metered}
+    summary = abm.simulate(scenario({"payload_w": 30}, overrides)).summary
+    snr = (299_792_458 / 2.4e9 / (4 * math.pi * 100)) ** 2 / (10**-20.4 * 200e3)
+    expected = 200e3 * math.log2(1 + snr) / (HOVER_W + 30)
+    assert summary["bits_per_joule"] == pytest.approx(expected)
+    # Step 0 is served, and comes before anything is drawn.
+    whole = pytest.approx(expected * 400 / 399) if is_metered else None
+    assert summary.get("run_bits_per_joule") == whole
+
+
+def test_a_drone_has_its_usual_altitude_before_the_area_is_fitted(save):
+    placement = {"kind": "file", "path": str(save("x_m,y_m\n0,0\n2000,2000\n"))}
+    tables = {"users": {"placement": placement}, "radio": {"kind": "free_space"}}
+    drones = abm.load(tables, {"stations.airframe.kind": "rotary"}).stations
+    assert drones.sites.spacing_m == (57, 57)  # 100 m × tan 30°, rounded down
 
 
 def test_other_fleets_fly_as_they_would_alone():

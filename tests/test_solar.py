@@ -94,3 +94,9 @@ def test_the_payload_is_off_from_the_reserve_until_it_has_recovered():
     off, on = np.flatnonzero(np.diff(up))[:2] + 1
     assert left_wh[off] < 10e3 <= left_wh[off - 1]
     assert left_wh[on - 1] < 11e3 <= left_wh[on]
+
+
+def test_a_failed_platform_circles_on_with_its_payload_off():
+    _, failed = run({"events": [{"kind": "failure", "fleet": "stations", "at_s": 0}]})
+    _, unloaded = run({"stations.airframe.payload_w": 0})
+    assert np.array_equal(failed["battery_wh"], unloaded["battery_wh"])

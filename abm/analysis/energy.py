@@ -1,17 +1,19 @@
-"""A run's energy books, its time on station, and each battery over time."""
+"""A run's energy and what it bought, its time on station, and each battery over time."""
 
 from pathlib import Path
 from typing import Any, Final
 
 import numpy as np
 
+from abm.kernels import Bools, Ints
 from abm.model import CoverageModel
 from abm.results.probes import Probe
 from abm.results.recorder import CURVE_POINTS
 from abm.results.table import Table
 from abm.state import DUTIES, LANDED, ON_STATION, States
 from abm.world.energy import PoweredFlights
-from abm.world.energy.craft import BOOKS
+from abm.world.energy.craft import TOTALS
+from abm.world.energy.legs import HOUR_S
 
 USER_HOURS_PER_KWH: Final = 1_000 / 3_600  # in one user-second for each Wh
 
@@ -27,18 +29,27 @@ class EnergyProbe(Probe):
         self._duties = np.full((1, len(self._stations)), ON_STATION)
         self._done = self._on_station = self._final = self._landings = 0
         self._fewest, self._first_landing_s = len(self._stations), np.inf
+        self._is_powered = isinstance(model.world.flights, PoweredFlights)
+        self._final_j = 0.0
 
     def watch(self, rows: States) -> None:
-        if not len(self._stations) or not len(rows):
+        if not (self._is_powered and len(rows)):
             return
         run_step = np.arange(self._done, self._done + len(rows))
+        is_final = (run_step >= self.presence.final_from) & (run_step < self.presence.stop)
+        self._done += len(rows)
+        self._final_j += float(rows["power_w"][is_final].sum()) * self.time.step_s
+        if len(self._stations):
+            self._watch_batteries(rows, run_step, is_final)
+
+    def _watch_batteries(self, rows: States, run_step: Ints, is_final: Bools) -> None:
         episode, step = np.divmod(run_step, self.time.steps)
         duties = rows["duty"][:, self._stations]
         changed = duties != np.vstack([self._duties, duties[:-1]])
-        self._done, self._duties = self._done + len(rows), duties[-1:]
+        self._duties = duties[-1:]
 
-        serving = np.count_nonzero(duties == ON_STATION, axis=1)
-        final = serving[(run_step >= self.presence.final_from) & (run_step < self.presence.stop)]
+        serving = np.count_nonzero(rows["up"][:, self._stations], axis=1)
+        final = serving[is_final]
         self._on_station += int(serving.sum())
         self._final += int(final.sum())
         self._fewest = int(final.min(initial=self._fewest))
@@ -62,10 +73,19 @@ class EnergyProbe(Probe):
         self._table.close()
         if not isinstance(flights := self.model.world.flights, PoweredFlights):
             return
-        summary |= {name: float(flights.crafts[name].sum()) for name in BOOKS}
+        summary |= {name: float(flights.crafts[name].sum()) for name in TOTALS}
         used_wh = summary["propulsion_wh"] + summary["payload_wh"]
         user_s = (summary["mean_covered"] or 0) * summary["occupied_steps"] * self.time.step_s
         summary["user_hours_per_kwh"] = USER_HOURS_PER_KWH * user_s / used_wh if used_wh else None
+        if "rate_mean_bit_s" in summary:
+            final = self.presence.final_from, self.presence.stop
+            rate_bit_s, used_j = summary["rate_mean_bit_s"], self._final_j
+            summary["bits_per_joule"] = self._bits_per_joule(rate_bit_s, final, used_j)
+        if "run_rate_mean_bit_s" in summary:
+            rate_bit_s, used_j = summary["run_rate_mean_bit_s"], used_wh * HOUR_S
+            summary["run_bits_per_joule"] = self._bits_per_joule(
+                rate_bit_s, (0, self._done), used_j
+            )
         if not len(self._stations):
             return
         station_steps = self._done * len(self._stations)
@@ -77,3 +97,12 @@ class EnergyProbe(Probe):
             "landed_for_good": self._landings,
             "first_landing_s": self._first_landing_s if self._landings else None,
         }
+
+    def _bits_per_joule(
+        self, rate_bit_s: float | None, span: tuple[int, int], used_j: float
+    ) -> float | None:
+        """`rate_bit_s` is the mean of the people who are active and present in a span of steps."""
+        if rate_bit_s is None or not used_j:
+            return None
+        user_s = float(self.presence.user_steps.over(*span)) * self.time.step_s
+        return rate_bit_s * self.model.world.service.people * user_s / used_j

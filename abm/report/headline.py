@@ -156,6 +156,8 @@ def _energy(summary: dict[str, Any]) -> dict[str, str]:
     lines = {"Energy": f"{propulsion_kwh:,.3f} kWh to fly, {payload_kwh:,.3f} kWh for the payload"}
     if per_kwh := summary["user_hours_per_kwh"]:
         lines["Energy"] += f"; {per_kwh:,.1f} user-hours a kWh"
+    if bits_per_joule := summary.get("bits_per_joule"):
+        lines["Energy efficiency, final"] = f"{bits_per_joule:,.0f} bit/J"
     if summary.get("on_station_share") is None:
         return lines
     lines["On station"] = f"{summary['on_station_share']:.1%} of the time"

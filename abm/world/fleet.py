@@ -1,6 +1,5 @@
 """A fleet: a run of stations that share an airframe, a radio, sites and a kind of learner."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import TypeAlias
 
@@ -33,7 +32,6 @@ class Fleet:
         self.airframe: Airframe = KINDS["airframe"][given.airframe.kind](scenario)
         self.radio: Radio = KINDS["radio"][scenario.radio.kind](scenario)
         self.radio.check()
-        self._nearest_sites: tuple[Ints, Ints] | None = None
 
     @cached_property
     def start_m(self) -> Floats | None:
@@ -73,16 +71,6 @@ class Fleet:
         states = hovering(self.sites.positions_m[sites], self.sites.altitudes_m[sites], self.index)
         states["site"] = sites
         return states
-
-    def nearest_sites(self, fleets: Sequence["Fleet"]) -> tuple[Ints, Ints]:
-        """Return where each fleet's sites begin in a list of all, and its own nearest to each."""
-        if self._nearest_sites is None:
-            from scipy.spatial import KDTree
-
-            all_m = [each.sites.points_m for each in fleets]
-            _, nearest = KDTree(self.sites.points_m).query(np.vstack(all_m))
-            self._nearest_sites = np.cumsum([0, *map(len, all_m)]), nearest
-        return self._nearest_sites
 
     def within_bounds(self, x_m: float, y_m: float, altitude_m: float) -> Point3:
         """Return the nearest point at which its stations may be."""

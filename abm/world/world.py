@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from abm.kernels import Bools, Floats, Ints, brief_kernel
+from abm.kernels import Bools, Floats
 from abm.scenario import Scenario
 from abm.scenario.events import Failure
 from abm.state import ON_STATION, STATION, States, copied, positions_m
@@ -16,6 +16,7 @@ from abm.world.fleet import Fleet, Point3
 from abm.world.flights import Flights
 from abm.world.population import Population
 from abm.world.radio.base import UNSERVED
+from abm.world.renumbering import Renumbering
 from abm.world.service import Service
 from abm.world.service.ledger import Ledger
 from abm.world.service.tally import counter
@@ -29,13 +30,6 @@ def make_fleets(scenario: Scenario, area: Area) -> list[Fleet]:
     return fleets
 
 
-@brief_kernel
-def _rename_sites(firsts: Ints, nearest: Ints, heard: States) -> None:
-    for state in heard:
-        if state.site >= 0:
-            state.site = nearest[firsts[state.fleet] + state.site]
-
-
 class World:
     """Users, stations and who serves whom. It keeps no time: the model says when things happen.
 
@@ -46,6 +40,9 @@ class World:
         self.scenario = scenario
         self.area: Area = earlier.area if earlier else Area(scenario)
         self.fleets: list[Fleet] = earlier.fleets if earlier else make_fleets(scenario, self.area)
+        self._renumbering: Renumbering = (
+            earlier._renumbering if earlier else Renumbering(self.fleets)
+        )
         radios, users = [fleet.radio for fleet in self.fleets], scenario.user_count
         self.service: Service = (
             earlier.service.for_seed(scenario.seed)
@@ -63,7 +60,7 @@ class World:
         self._failures = np.zeros(len(self.stations), int)  # that are in force, for each station
         step_s = scenario.time.step_s
         self.flights = (
-            PoweredFlights(self.stations, step_s, self.fleets, self._failures)
+            PoweredFlights(self.stations, step_s, self.fleets)
             if any(isinstance(fleet.airframe, PoweredAirframe) for fleet in self.fleets)
             else Flights(self.stations, step_s)
         )
@@ -71,7 +68,6 @@ class World:
 
         self._choose_service()
         self._starts_rngs = [stream(scenario.seed, "starts", fleet.index) for fleet in self.fleets]
-        self._removed = np.zeros(len(self.stations), int)
         self.begin_episode()
 
     def _choose_service(self) -> None:
@@ -102,8 +98,8 @@ class World:
         for fleet, rng in zip(self.fleets, self._starts_rngs, strict=True):
             self.stations[fleet.rows] = fleet.starts(rng)
         self.flights.begin_episode()
-        self._failures[:] = self._removed
-        self.set_failed([], True)
+        self._failures[:] = 0
+        self._apply_failures()
 
     def move(self, time_s: float) -> None:
         """Move users and stations on by one step, to `time_s`, and measure the coverage."""
@@ -148,7 +144,7 @@ class World:
         """Return what rewrites each heard site as the nearest of one fleet's own, if any differ."""
         if len(self.fleets) == 1 or not fleet.airframe.moves:
             return None
-        return partial(_rename_sites, *fleet.nearest_sites(self.fleets))
+        return partial(self._renumbering.apply, fleet.index)
 
     def struck_by(self, event: Failure) -> list[int]:
         """Return the stations that a failure would take down, were it to begin now."""
@@ -167,13 +163,27 @@ class World:
     def set_failed(self, stations: Iterable[int], failed: bool) -> None:
         """Begin or end a failure. Where two overlap, a station returns after the later one."""
         self._failures[list(stations)] += 1 if failed else -1
-        self.stations["up"] = ~self.failed & (self.stations["duty"] == ON_STATION)
+        self._apply_failures()
+
+    def remove_station(self, station: int) -> None:
+        """Take a station out for the rest of the run. It stops where it is."""
+        self.flights.removed[station] = True
+        self.flights.halt(station, self.stations["site"].item(station))
+        self._apply_failures()
+
+    def _apply_failures(self) -> None:
+        failed = (self._failures > 0) | self.flights.removed
+        changed = np.flatnonzero(failed != self.flights.failed).tolist()
+        self.flights.failed[:] = failed
+        self.stations["up"] = ~failed & (self.stations["duty"] == ON_STATION)
         self.measure()
+        for station in changed:
+            self.flights.on_failure(station)
 
     @property
     def failed(self) -> Bools:
         """For each station, whether a failure is in force, be it on station or away."""
-        return self._failures > 0
+        return self.flights.failed.copy()
 
     @property
     def chargers_m(self) -> Floats:
@@ -191,8 +201,3 @@ class World:
         """Whether the optimum depends on what the stations did, so that no share of it can rank."""
         has_battery = any(fleet.airframe.battery_wh for fleet in self.fleets)
         return has_battery or self.service.objective.remembers
-
-    def remove_station(self, station: int) -> None:
-        """Take a station down for the rest of the run."""
-        self._removed[station] = 1
-        self.set_failed([station], True)

@@ -46,6 +46,8 @@ FIGURES: Final = {
     "payload_wh": ("Payload energy (Wh)", NEITHER),
     "charged_wh": ("Energy charged (Wh)", NEITHER),
     "user_hours_per_kwh": ("User-hours per kWh", HIGHER),
+    "bits_per_joule": ("Energy efficiency, final (bit/J)", HIGHER),
+    "run_bits_per_joule": ("Energy efficiency, all steps (bit/J)", HIGHER),
     "on_station_share": ("Share of time on station", HIGHER),
     "final_on_station": ("Stations on station, final", HIGHER),
     "fewest_on_station": ("Fewest on station, final", HIGHER),

@@ -1,4 +1,4 @@
-"""One record for each station: its airframe's figures, its plan, and its energy books."""
+"""One record for each station: its airframe's figures, its flight plan, and its energy totals."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from abm.world.airframe.powered import CURVE_POINTS
 from abm.world.energy.sun import day_number
 from abm.world.fleet import Fleet
 
-BOOKS: Final = ("propulsion_wh", "payload_wh", "charged_wh")  # over the whole run
+TOTALS: Final = ("propulsion_wh", "payload_wh", "charged_wh")  # over the whole run
 _NUMBERS: Final = (
     *("step_s", "speed_m_s", "climb_m_s", "wind_east_m_s", "wind_north_m_s", "weight_n"),
     *("hold_w", "payload_w", "charge_w", "full_wh", "reserve_wh", "recovered_wh"),
@@ -22,7 +22,7 @@ _NUMBERS: Final = (
     *("flight_w", "arrival_w"),
     # Where it was, or was flying to, when it turned to land.
     *("post_x_m", "post_y_m", "post_altitude_m"),
-    *BOOKS,
+    *TOTALS,
 )
 CRAFT: Final = np.dtype(
     [

@@ -61,10 +61,10 @@ def aim(station: State, flight: Any, craft: Craft, curve_w: Floats) -> None:
     east_m, north_m = station.to_x_m - station.x_m, station.to_y_m - station.y_m
     up_m = station.to_altitude_m - station.altitude_m
     time_s, craft.flight_w = leg(craft, curve_w, east_m, north_m, up_m)
-    length = time_s / craft.step_s
-    flight.east_m, flight.north_m, flight.up_m = east_m / length, north_m / length, up_m / length
-    flight.steps = max(1, math.ceil(min(length, 2.0**61) - 1e-9))
-    flying = min(length - (flight.steps - 1), 1.0)
+    steps = time_s / craft.step_s
+    flight.east_m, flight.north_m, flight.up_m = east_m / steps, north_m / steps, up_m / steps
+    flight.steps = max(1, math.ceil(min(steps, 2.0**61) - 1e-9))
+    flying = min(steps - (flight.steps - 1), 1.0)  # the share of the last step
     then_w = 0.0 if station.duty == INBOUND else craft.hold_w
     craft.arrival_w = flying * craft.flight_w + (1 - flying) * then_w
 

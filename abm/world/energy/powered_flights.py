@@ -7,13 +7,13 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
-from abm.kernels import Floats, Ints, bind, brief_kernel
+from abm.kernels import Bools, Floats, bind, brief_kernel
 from abm.state import CHARGING, LANDED, ON_STATION, OUTBOUND, PAYLOAD_OFF, WAITING, States
 from abm.world.airframe import Airframe
-from abm.world.energy import books, legs
-from abm.world.energy.craft import Crafts, describe
+from abm.world.energy import battery, legs
+from abm.world.energy.craft import Craft, Crafts, describe
 from abm.world.energy.legs import HOUR_S
-from abm.world.energy.sun import sine_of_elevation
+from abm.world.energy.sun import DAY_S, SUN_STEP_S, sine_of_elevation
 from abm.world.fleet import Fleet, Point3
 from abm.world.flights import A_COMMAND, Flights, fly_on
 
@@ -22,44 +22,52 @@ HOLD: Final = -1  # in place of a site: stay, and only plan
 
 
 @brief_kernel
+def _is_parked(flight: Any, craft: Craft, failed: bool, removed: bool) -> bool:
+    """A failed drone stops once its flight is over. A solar wing cannot, so it circles on."""
+    return removed or (failed and not flight.steps and not craft.solar_w)
+
+
+@brief_kernel
 def _step(
     stations: States,
     flights: NDArray[np.void],
     crafts: Crafts,
-    failures: Ints,
-    priced: bool,
+    failed: Bools,
+    removed: Bools,
     time_s: float,
 ) -> int:
-    """Pay for the step to `time_s`, and make it. If `priced`, power is part of the objective.
+    """Pay for the step to `time_s`, make it, and return STILL or CHANGED.
 
     Where a station must first turn to land, do nothing and return its number.
     """
     for number in range(len(stations)):
         craft = crafts[number]
-        if craft.lands and craft.safe_steps <= 0 and stations[number].duty == ON_STATION:
+        is_low = craft.lands and craft.safe_steps <= 0 and stations[number].duty == ON_STATION
+        if is_low and not _is_parked(flights[number], craft, failed[number], removed[number]):
             return number
-    news, known_day, sine = STILL, math.nan, 0.0
+    outcome, known_day, sine = STILL, math.nan, 0.0
     for number in range(len(stations)):
         station, flight, craft = stations[number], flights[number], crafts[number]
-        duty, before_w, station.power_w = station.duty, station.power_w, 0.0
+        was_up, station.power_w = station.up, 0.0
+        if _is_parked(flight, craft, failed[number], removed[number]):
+            continue
         if craft.solar_w:
-            parts = math.ceil(craft.step_s / books.SUN_S)
+            parts = math.ceil(craft.step_s / SUN_STEP_S)
             for part in range(parts):
                 middle_s = time_s - craft.step_s * (1 - (part + 0.5) / parts)
-                day = craft.first_day + middle_s / books.DAY_S
+                day = craft.first_day + middle_s / DAY_S
                 if day != known_day:
                     sine = sine_of_elevation(day, craft.latitude_deg, craft.longitude_deg)
                     known_day = day
-                books.bask(station, flight, craft, sine, craft.step_s / parts)
+                battery.step_solar(station, flight, craft, sine, craft.step_s / parts)
+                station.up = station.duty == ON_STATION and not failed[number]
         elif craft.powered:
-            books.drain(station, flight, craft)
-        if station.duty != duty:
-            station.up = station.duty == ON_STATION and not failures[number]
-        moves, repriced = flight.steps > 0 and station.up, priced and station.power_w != before_w
-        if station.duty != duty or moves or repriced:
-            news = CHANGED
+            battery.step_drone(station, flight, craft)
+            station.up = station.duty == ON_STATION and not failed[number]
+        if station.up != was_up or (station.up and flight.steps > 0):
+            outcome = CHANGED
     fly_on(stations, flights)
-    return news
+    return outcome
 
 
 @brief_kernel
@@ -105,16 +113,13 @@ def _depart(
 class PoweredFlights(Flights):
     """Stands in for `Flights` where any fleet is powered. It makes every step, flight or none."""
 
-    def __init__(
-        self, stations: States, step_s: float, fleets: Sequence[Fleet], failures: Ints
-    ) -> None:
+    def __init__(self, stations: States, step_s: float, fleets: Sequence[Fleet]) -> None:
         super().__init__(stations, step_s)
         self._stations, self._fleets = stations, fleets
         self.crafts, self._curves_w = describe(fleets)
         self._chargers_m = np.vstack([fleet.airframe.chargers_m for fleet in fleets], dtype=float)
         arrays = stations, self._flights, self.crafts, self._curves_w, self._chargers_m
-        priced = bool(getattr(fleets[0].scenario.objective, "cost_per_w", 0))
-        self._step = bind(_step, *arrays[:3], failures, priced, then=(float,))
+        self._step = bind(_step, *arrays[:3], self.failed, self.removed, then=(float,))
         self._turn = bind(_turn, *arrays, then=(int,))
         self._depart = bind(_depart, *arrays, then=A_COMMAND)
         self._powered = self.crafts["powered"].tolist()
@@ -128,7 +133,8 @@ class PoweredFlights(Flights):
 
     def begin_episode(self) -> None:
         super().begin_episode()
-        self.steps_aloft, self.crafts["in_reach"] = 1, False
+        self.steps_aloft = 1  # and so it stays: hovering costs energy too
+        self.crafts["in_reach"] = False
         # The steps at which those of a staggered fleet that begin on the ground take off.
         self.first_take_offs: dict[int, int] = {}
         for number in np.flatnonzero(self.crafts["powered"]).tolist():
@@ -163,17 +169,21 @@ class PoweredFlights(Flights):
         self._duty[station] = CHARGING
         return self._steps_to_fill(station, self._battery_wh.item(station))
 
+    def unplug(self, station: int) -> None:
+        self._duty[station] = WAITING
+
     def take_off(self, station: int) -> None:
         """Fly back to its post, or else to the nearest site. With both too far, stay for good."""
         self._duty[station], sites = OUTBOUND, self._fleet_of[station].sites
         if self._sets_out(station, self._post_of(station), self._stations["site"].item(station)):
             return
-        site = sites.nearest(here_m := self.point_of(station))
+        site = sites.nearest(self.point_of(station))
         if not self._sets_out(station, sites.points_m[site], site):
-            self._aim(station, *here_m, site)
-            self._duty[station], self.steps_left[station] = LANDED, 0
+            self.halt(station, site)
+            self._duty[station] = LANDED
 
     def _sets_out(self, station: int, to_m: Point3, site: int) -> bool:
+        """Depart, and return whether it can arrive before it must turn to land."""
         return self._depart(station, *to_m, site) <= self._safe_steps.item(station)
 
     def _steps_to_fill(self, station: int, from_wh: float) -> int:

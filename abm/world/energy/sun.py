@@ -7,6 +7,9 @@ from typing import Final
 from abm.kernels import brief_kernel
 
 J2000: Final = datetime.date(2000, 1, 1)  # at noon, universal time
+DAY_S: Final = 86_400.0
+# The sun is taken to stand still for at most this long.
+SUN_STEP_S: Final = 300.0
 
 
 def day_number(date: str, hour: float, longitude_deg: float) -> float:

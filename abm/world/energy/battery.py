@@ -1,23 +1,19 @@
-"""One step of a station's battery. Whatever enters or leaves it is booked."""
+"""One step of a station's battery. Whatever enters or leaves it is added to its totals."""
 
-from typing import Any, Final
+from typing import Any
 
 from abm.kernels import brief_kernel
 from abm.state import CHARGING, INBOUND, LANDED, ON_STATION, OUTBOUND, PAYLOAD_OFF, WAITING, State
 from abm.world.energy.craft import Craft
 from abm.world.energy.legs import HOUR_S
 
-DAY_S: Final = 86_400.0
-# The sun is taken to stand still for at most this long.
-SUN_S: Final = 300.0
-
 
 @brief_kernel
-def _book(
+def _draw_and_charge(
     station: State, craft: Craft, propulsion_w: float, offered_w: float, time_s: float
 ) -> None:
     """Draw and charge for a time, between empty and full."""
-    payload_w = craft.payload_w if station.duty == ON_STATION else 0.0
+    payload_w = craft.payload_w if station.up else 0.0
     hours = time_s / HOUR_S
     left_wh = station.battery_wh + (offered_w - propulsion_w - payload_w) * hours
     if left_wh > craft.full_wh:
@@ -40,12 +36,12 @@ def _flying_w(flight: Any, craft: Craft) -> float:
 
 
 @brief_kernel
-def drain(station: State, flight: Any, craft: Craft) -> None:
+def step_drone(station: State, flight: Any, craft: Craft) -> None:
     """Pay for the step that a station with no panels is about to make, or charge it."""
     if station.duty == CHARGING:
-        _book(station, craft, 0.0, craft.charge_w, craft.step_s)
+        _draw_and_charge(station, craft, 0.0, craft.charge_w, craft.step_s)
     elif station.duty != WAITING and station.duty != LANDED:
-        _book(station, craft, _flying_w(flight, craft), 0.0, craft.step_s)
+        _draw_and_charge(station, craft, _flying_w(flight, craft), 0.0, craft.step_s)
         craft.safe_steps -= 1
     if flight.steps == 1 and station.duty == OUTBOUND:
         station.duty = ON_STATION
@@ -54,11 +50,13 @@ def drain(station: State, flight: Any, craft: Craft) -> None:
 
 
 @brief_kernel
-def bask(station: State, flight: Any, craft: Craft, sine: float, time_s: float) -> None:
+def step_solar(station: State, flight: Any, craft: Craft, sine: float, time_s: float) -> None:
     """Fly a solar station for part of a step, with the sun at this sine of its elevation."""
     if station.duty == LANDED:
         return
-    _book(station, craft, _flying_w(flight, craft), craft.solar_w * max(sine, 0.0), time_s)
+    _draw_and_charge(
+        station, craft, _flying_w(flight, craft), craft.solar_w * max(sine, 0.0), time_s
+    )
     if station.battery_wh <= 0:
         station.duty, flight.steps = LANDED, 1
         station.to_x_m, station.to_y_m, station.to_altitude_m = station.x_m, station.y_m, 0.0
