@@ -11,10 +11,10 @@ from abm.readers import checking_once
 from abm.scenario import KINDS, InputError, Scenario
 from abm.scenario.errors import shown, suggest
 from abm.scenario.events import Crowd, Failure
-from abm.scenario.fleets import MAIN_FLEET, MAX_STATIONS, table_of
+from abm.scenario.fleets import MAIN_FLEET, MAX_SITES_IN_ALL, MAX_STATIONS, Stations, table_of
 from abm.scenario.overrides import Overrides, as_pairs
 from abm.scenario.reading import Source, blaming, read
-from abm.world import Area, Fleet
+from abm.world import Airframe, Area, Fleet
 from abm.world.fitting import fit_area, read_points
 from abm.world.layer import read_layer
 from abm.world.service.checks import check_terms, with_people
@@ -57,49 +57,72 @@ def _check_used(scenario: Scenario, overridden: list[str]) -> None:
     if not scenario.fleets:
         raise InputError("is 0, and there are no [fleets]; use 1 or more", "stations.count")
     for key in overridden:
-        family = key.partition(".")[0]
+        family, dot, rest = key.partition(".")
+        if family == MAIN_FLEET and dot and "stations.count" not in overridden:
+            cure = f"set fleets.{_first_moving(scenario)}.{rest}, or add some with stations.count"
+            raise InputError(f"changes nothing, as all stations are in [fleets]; {cure}", key)
         if family not in ("radio", "learner"):
             continue
         fleets = {
             name: getattr(fleet, family)
             for name, fleet in scenario.fleets.items()
-            if family == "radio" or KINDS["airframe"][fleet.airframe.kind].moves
+            if family == "radio" or _airframe(fleet).moves
         }
         if fleets and all(fleets.values()):
             cure = f"set fleets.{next(iter(fleets))}.{key}"
             raise InputError(f"changes nothing, as each fleet has its own {family}; {cure}", key)
 
 
+def _airframe(fleet: Stations) -> type[Airframe]:
+    return KINDS["airframe"][fleet.airframe.kind]
+
+
+def _first_moving(scenario: Scenario) -> str:
+    return max(scenario.fleets, key=lambda name: _airframe(scenario.fleets[name]).moves)
+
+
 def _with_start_altitudes(scenario: Scenario) -> Scenario:
-    """Start a fleet that gives no altitude_m at its lowest sites, or in the middle of its range."""
+    """With no altitude_m, start at the lowest sites, in mid-range, or as the airframe has it."""
     for name, alone in scenario.by_fleet.items():
         given = alone.stations
-        of_sites_m, range_m = given.sites.altitudes_m, given.altitude_range_m
-        if "altitude_m" not in given.model_fields_set and (of_sites_m or range_m):
-            start_m = min(of_sites_m) if of_sites_m else sum(range_m or ()) / 2
-            scenario = scenario.changed(f"{table_of(name)}.altitude_m", start_m)
+        if "altitude_m" in given.model_fields_set:
+            continue
+        if given.sites.altitudes_m:
+            start_m = min(given.sites.altitudes_m)
+        elif given.altitude_range_m:
+            start_m = sum(given.altitude_range_m) / 2
+        else:
+            start_m = _airframe(given).usual_altitude_m or given.altitude_m
+        scenario = scenario.changed(f"{table_of(name)}.altitude_m", start_m)
     return scenario
 
 
 def _complete_fleets(scenario: Scenario, area: Area) -> Scenario:
+    stations = sites = 0
     for name, alone in scenario.by_fleet.items():
         with _within(name, scenario):
-            alone = _complete_fleet(name, alone, area)
+            alone, own_sites = _complete_fleet(name, alone, area)
+        stations, sites = stations + alone.stations.count, sites + own_sites
+        _check_total(stations, MAX_STATIONS, "stations")
+        _check_total(sites, MAX_SITES_IN_ALL, "sites")
         own = {"radio": alone.radio, "learner": alone.learner}
         if name == MAIN_FLEET:
             scenario = scenario.model_copy(update=own | {"stations": alone.stations})
             continue
-        if not KINDS["airframe"][alone.stations.airframe.kind].moves:
+        if not _airframe(alone.stations).moves:
             if scenario.fleets[name].learner:
                 raise InputError(
                     "is for stations that move; leave it out", f"fleets.{name}.learner"
                 )
             own["learner"] = None
         scenario = scenario.changed(f"fleets.{name}", alone.stations.model_copy(update=own))
-    if scenario.station_count > MAX_STATIONS:
-        problem = f"hold {scenario.station_count:,} stations in all, which is past the limit"
-        raise InputError(f"{problem}; use at most {MAX_STATIONS:,}", "fleets")
     return scenario
+
+
+def _check_total(count: int, most: int, things: str) -> None:
+    if count > most:
+        problem = f"hold {count:,} {things} or more in all, which is past the limit"
+        raise InputError(f"{problem}; use at most {most:,}", "fleets")
 
 
 @contextmanager
@@ -119,14 +142,16 @@ def _within(name: str, scenario: Scenario) -> Iterator[None]:
         raise InputError(problem, key, error.source) from None
 
 
-def _complete_fleet(name: str, alone: Scenario, area: Area) -> Scenario:
+def _complete_fleet(name: str, alone: Scenario, area: Area) -> tuple[Scenario, int]:
+    """Return a fleet's own scenario with its defaults, and the number of its sites."""
     alone = _with_count(name, alone, area)
-    airframe = KINDS["airframe"][alone.stations.airframe.kind]
+    _check_start_altitudes(alone.stations)
+    airframe = _airframe(alone.stations)
     alone = KINDS["radio"][alone.radio.kind].complete(airframe.complete(alone))
     fleet = Fleet(name, alone, area, 0, 0)
     check_terms(fleet.radio)
     if not airframe.moves:
-        return alone
+        return alone, alone.stations.count
     sites, count = fleet.sites, alone.stations.count
     if count > len(sites) and not (alone.stations.free and fleet.start_m is not None):
         more = "a smaller stations.sites.spacing_m" if sites.on_lattice else "more sites"
@@ -134,7 +159,14 @@ def _complete_fleet(name: str, alone: Scenario, area: Area) -> Scenario:
         raise InputError(f"{problem}; use fewer, or {more}", "stations.count")
     alone = alone.changed("stations.sites.spacing_m", tuple(map(float, sites.spacing_m)))
     alone = alone.changed("stations.decide_every_s", alone.decide_every_s)
-    return KINDS["learner"][alone.learner.kind].complete(alone)
+    return KINDS["learner"][alone.learner.kind].complete(alone), len(sites)
+
+
+def _check_start_altitudes(given: Stations) -> None:
+    low_m, high_m = given.altitude_span_m
+    if not all(low_m <= each_m <= high_m for each_m in given.start_altitudes_m or ()):
+        cure = f"use {low_m:g} to {high_m:g}, or widen altitude_range_m"
+        raise InputError(f"is outside the fleet's altitudes; {cure}", "stations.start_altitudes_m")
 
 
 def _with_count(name: str, alone: Scenario, area: Area) -> Scenario:
@@ -177,8 +209,7 @@ def _check_failure(event: Failure, scenario: Scenario, area: Area, key: str) -> 
         raise InputError(problem, f"{key}.fleet")
     if event.centre_m:
         _check_inside(event.centre_m, area, f"{key}.centre_m", of_station=True)
-        moves = (KINDS["airframe"][each.stations.airframe.kind].moves for each in fleets.values())
-        if not event.fleet and all(moves):
+        if not event.fleet and all(_airframe(each.stations).moves for each in fleets.values()):
             problem = f"is missing, and there are no towers to fail; use one of {', '.join(fleets)}"
             raise InputError(problem, f"{key}.fleet")
 

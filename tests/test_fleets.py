@@ -260,3 +260,54 @@ def test_an_edit_to_the_graph_takes_effect_by_itself(link):
     graph.add_edge(0, 7)
     with pytest.raises(abm.InputError, match="has the node 7"):
         model.advance(1)
+
+
+@pytest.mark.parametrize("is_loaded", [False, True])
+def test_only_a_count_adds_stations_to_a_scenario_of_fleets(is_loaded):
+    tables = TOWN | {"fleets": {"drones": {"count": 2}}}
+    tables.pop("stations", None)
+    source = abm.load(tables) if is_loaded else tables
+    with pytest.raises(abm.InputError, match=r"changes nothing.*set fleets\.drones\.speed_m_s"):
+        abm.load(source, ["stations.speed_m_s=5"])
+    assert abm.load(source, ["stations.speed_m_s=5", "stations.count=1"]).station_count == 3
+
+
+def test_start_altitudes_are_checked_against_the_fleets_own():
+    one = {"start_m": [[500, 500]], "start_altitudes_m": [100]}
+    assert abm.load(TOWN | {"stations": one | {"airframe": {"kind": "rotary"}}})
+    with pytest.raises(abm.InputError, match=r"start_altitudes_m: is outside .* use 20 to 50"):
+        abm.load(TOWN | {"stations": one | {"sites": {"altitudes_m": [20, 50]}}})
+
+
+def test_a_site_that_is_heard_is_the_nearest_of_the_hearers_own():
+    fleets = {
+        name: {"count": 2, "sites": {"spacing_m": spacing_m}, "learner": {"kind": "random"}}
+        for name, spacing_m in (("coarse", 231), ("fine", 59))
+    }
+    model = abm.CoverageModel(TOWN | {"stations": {"count": 0}, "fleets": fleets})
+    for step in range(5):
+        model.step()
+        for me in model.stations:
+            apart_m = me.fleet.sites.positions_m - [[other.pos] for other in model.stations]
+            nearest = np.linalg.norm(apart_m, axis=2).argmin(axis=1)
+            assert me.observe(step).heard["site"].tolist() == nearest.tolist()
+
+
+def test_a_removed_station_leaves_its_site_free():
+    stations = {"start_m": [[500, 500], [0, 500]], "sites": {"spacing_m": 500}}
+    model = abm.CoverageModel(TOWN | {"stations": stations})
+    held = model.world.flights.point_of(0), model.stations[0].site
+    assert not model.world.jump(1, *held)
+    model.stations[0].remove()
+    assert model.world.jump(1, *held)
+
+
+def test_a_station_far_below_its_fleets_start_has_the_signal_of_its_own_altitude():
+    stations = {"start_m": [[500, 500]], "free": True, "sites": {"spacing_m": 500}}
+    tables = TOWN | {"radio": {"kind": "air_to_ground", "power_w": 1}}
+    wide = {"altitude_range_m": [100, 1e8], "start_altitudes_m": [100]}
+    sinrs = []
+    for altitudes in (wide, {"altitude_m": 100}):
+        world = abm.CoverageModel(tables | {"stations": stations | altitudes}).world
+        sinrs.append(world.service.sinr(world.users_m, world.stations))
+    assert sinrs[0] == pytest.approx(sinrs[1], rel=1e-3)

@@ -7,6 +7,13 @@ import abm
 ROTARY = {"kind": "rotary", "battery_wh": 100}
 PAST = {
     "fleets: are 101,": {"fleets": {f"f{n}": {"count": 1} for n in range(101)}},
+    "fleets: hold 1,200 stations": {
+        "fleets": {f"f{n}": {"count": 600, "sites": {"spacing_m": 1}} for n in range(100)},
+        "stations.count": 0,
+    },
+    "fleets: hold 1,0.* sites or more": {
+        "fleets": {f"f{n}": {"count": 1, "sites": {"spacing_m": 0.32}} for n in range(100)}
+    },
     "altitudes_m: has 101 items; give at most 100": {
         "stations.sites.altitudes_m": [*range(1, 102)]
     },

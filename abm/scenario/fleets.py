@@ -11,7 +11,8 @@ from abm.scenario.kinds import kind_of
 from abm.scenario.places import PointSettings
 
 MAX_STATIONS: Final = 1_000
-MAX_SITES: Final = 100_000
+MAX_SITES: Final = 100_000  # of one fleet
+MAX_SITES_IN_ALL: Final = 1_000_000
 MAIN_FLEET: Final = "stations"
 
 
@@ -72,13 +73,9 @@ class Stations(PointSettings):
     def _check_together(self) -> Self:
         if self.path and self.start_m:
             raise InputError("and path both say where the stations start; leave one out", "start_m")
-        if self.start_altitudes_m is not None:
-            low_m, high_m = self.altitude_span_m
-            if len(self.start_altitudes_m) != len(self.start_m or ()):
-                raise InputError("does not match start_m; give one for each", "start_altitudes_m")
-            if not all(low_m <= each_m <= high_m for each_m in self.start_altitudes_m):
-                cure = f"use {low_m:g} to {high_m:g}, or widen altitude_range_m"
-                raise InputError(f"is outside the fleet's altitudes; {cure}", "start_altitudes_m")
+        altitudes_m = self.start_altitudes_m
+        if altitudes_m is not None and len(altitudes_m) != len(self.start_m or ()):
+            raise InputError("does not match start_m; give one for each", "start_altitudes_m")
         if self.climb_m_s and not self.speed_m_s:
             raise InputError(
                 "is for stations that fly; add speed_m_s, or leave it out", "climb_m_s"

@@ -29,6 +29,8 @@ def read(source: Source, overrides: list[tuple[str, Any]]) -> Scenario:
         )
     elif not (tables := files.read_toml(files.find(source))):
         raise InputError("is empty; to start from a bundled one, see python -m abm.scenarios")
+    if tables.get("fleets"):  # so that only stations.count can add stations to them
+        tables.setdefault("stations", {"count": 0})
     for key, value in overrides:
         apply(tables, key, value)
     try:

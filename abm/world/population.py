@@ -41,8 +41,8 @@ class Population:
         self.mobility: Mobility = kind(scenario, area, groups, stream(seed, "mobility"))
         self.positions_m = points(placed_m)
         # A stream for each crowd, so that taking one away leaves the others as they were.
-        self._crowds = [event for event in scenario.events if isinstance(event, Crowd)]
-        self._crowd_rngs = [stream(seed, "events", i) for i in range(len(self._crowds))]
+        crowds = (event for event in scenario.events if isinstance(event, Crowd))
+        self._crowd_rngs = {id(each): stream(seed, "events", i) for i, each in enumerate(crowds)}
         # Those who were removed walk on unseen, so that nobody else's way changes.
         self._removed: list[int] = []
         self._unseen_m: list[list[float]] | Floats = []
@@ -87,8 +87,7 @@ class Population:
         self.positions_m[user] = np.nan
 
     def gather(self, event: Crowd) -> Gathering:
-        step_s = self._scenario.time.step_s
-        rng = self._crowd_rngs[[each is event for each in self._crowds].index(True)]
+        step_s, rng = self._scenario.time.step_s, self._crowd_rngs[id(event)]
         gathering = Gathering(event, self.positions_m, self._area, step_s, rng)
         self._gatherings.append(gathering)
         return gathering

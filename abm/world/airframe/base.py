@@ -1,14 +1,12 @@
 """What every kind of airframe provides, and the two that cost nothing to run."""
 
 import math
-from typing import ClassVar, Final
+from typing import ClassVar
 
 import numpy as np
 
 from abm.kernels import Floats
 from abm.scenario import InputError, Kind, Scenario
-
-MAST_M: Final = 25.0
 
 
 class Airframe(Kind):
@@ -17,6 +15,8 @@ class Airframe(Kind):
     family = "airframe"
     # Whether its stations have a learner to send them anywhere.
     moves: ClassVar[bool] = True
+    # In place of the default of `altitude_m`, which suits a high-altitude platform.
+    usual_altitude_m: ClassVar[float | None] = None
     # What a full battery holds, if it has one, and where that is charged.
     battery_wh: float | None = None
     chargers_m: Floats = np.empty((0, 2))
@@ -39,7 +39,7 @@ class Ideal(Airframe, kind="ideal"):
 class Tower(Airframe, kind="tower"):
     """Stands on the ground, where `start_m` or a file of places puts it."""
 
-    moves = False
+    moves, usual_altitude_m = False, 25.0
 
     @classmethod
     def complete(cls, scenario: Scenario) -> Scenario:
@@ -47,8 +47,7 @@ class Tower(Airframe, kind="tower"):
         if not (given.start_m or given.path):
             raise InputError("is missing; give the towers start_m, or a path", "stations.start_m")
         leaves = dict(given.leaves())
-        for key in filter(leaves.get, ("speed_m_s", "free", "sites.path", "sites.altitudes_m")):
-            raise InputError("is for stations that move; leave it out", f"stations.{key}")
-        if "altitude_m" in given.model_fields_set:
-            return scenario
-        return scenario.changed("stations.altitude_m", MAST_M)
+        for key in ("speed_m_s", "free", "sites.path", "sites.altitudes_m"):
+            if leaves[key]:
+                raise InputError("is for stations that move; leave it out", f"stations.{key}")
+        return scenario

@@ -105,7 +105,8 @@ class PoweredAirframe(Airframe):
         """Return the power at evenly spaced airspeeds, from 0 to its own."""
         speeds_m_s = np.linspace(0, self.speed_m_s, CURVE_POINTS).tolist()
         powers_w = np.array([self.power_w(each) for each in speeds_m_s], float)
-        for at in np.flatnonzero(~(np.isfinite(powers_w) & (powers_w > 0))):
-            problem = f"returned {powers_w[at]:g} at {speeds_m_s[at]:.4g} m/s"
-            raise self.misuse("power_w", f"{problem}; return a positive number of watts")
+        for speed_m_s, power_w in zip(speeds_m_s, powers_w.tolist(), strict=True):
+            if not 0 < power_w < math.inf:
+                problem = f"returned {power_w:g} at {speed_m_s:.4g} m/s"
+                raise self.misuse("power_w", f"{problem}; return a positive number of watts")
         return powers_w

@@ -1,14 +1,11 @@
 """A rotary wing, after Zeng, Xu and Zhang (2019), whose values are the defaults."""
 
 import math
-from typing import Final
 
 import numpy as np
 
 from abm.scenario import Scenario
 from abm.world.airframe.powered import ChargerSettings, Positive, PoweredAirframe
-
-ALTITUDE_M: Final = 100.0
 
 
 class Rotary(PoweredAirframe, kind="rotary"):
@@ -29,6 +26,8 @@ class Rotary(PoweredAirframe, kind="rotary"):
         solidity: Positive = 0.05
         disc_m2: Positive = 0.503
 
+    usual_altitude_m = 100.0
+
     def setup(self) -> None:
         given = self.settings
         self.weight_n = given.weight_n
@@ -47,9 +46,7 @@ class Rotary(PoweredAirframe, kind="rotary"):
 
     @classmethod
     def complete(cls, scenario: Scenario) -> Scenario:
-        """Left out, the altitude is a drone's, and the speed is that of the longest range."""
-        if "altitude_m" not in scenario.stations.model_fields_set:
-            scenario = scenario.changed("stations.altitude_m", ALTITUDE_M)
+        """Left out, the speed is that of the longest range, to 0.1 m/s."""
         if not scenario.stations.speed_m_s:
             power_w, speeds_m_s = cls(scenario).power_w, (np.arange(1, 1_001) / 10).tolist()
             best_m_s = min(speeds_m_s, key=lambda each: power_w(each) / each)
