@@ -22,7 +22,7 @@ def main() -> None:
     args = parser.parse_args()
     with cli.one_job():
         answer = _solve(args)
-    print(json.dumps(answer) if args.json else _describe(answer))
+        print(json.dumps(answer) if args.json else _describe(answer))
 
 
 def _solve(args: argparse.Namespace) -> dict[str, Any]:
@@ -35,17 +35,16 @@ def _solve(args: argparse.Namespace) -> dict[str, Any]:
     import numpy as np
 
     from abm.analysis.optimum.problem import Problem
-    from abm.analysis.optimum.solving import best_placement, on_finer_sites
+    from abm.analysis.optimum.solving import on_finer_sites, solve_and_tidy, work_of
     from abm.world import World
 
-    world = World(scenario)
-    factors = [1] if args.finer is None else [1, args.finer]
-    problems = [
-        on_finer_sites(Problem.of(world), finer) for finer in factors
-    ]  # refused before any work
+    world, work = World(scenario), work_of(args.effort)
+    problems = [Problem.of(world)]
+    if args.finer is not None:  # too fine a lattice is refused before any work
+        problems.append(on_finer_sites(problems[0], args.finer))
     answers, start_m = [], None
-    for finer, problem in zip(factors, problems, strict=True):
-        best = best_placement(world, finer=finer, effort=args.effort, start_m=start_m)
+    for problem in problems:
+        best = solve_and_tidy(problem, work, start_m)
         start_m, sites = best.placement, [party.sites for party in problem.parties if party.sites]
         answers.append(
             {

@@ -219,3 +219,12 @@ def test_rates_with_nobody_served_are_zero_or_unknown(run):
 def test_jains_index_runs_from_one_over_n_to_one():
     assert spread(np.array([3.0, 0, 0, 0]), np.ones(4, int)).jain == 1 / 4
     assert spread(3.0 * np.arange(4), np.arange(4)) == (3, 3, 1)
+
+
+def test_demand_is_compared_though_the_sites_are_a_metre_apart_in_a_wide_area(save):
+    """A cell for each spacing would take 300 GB."""
+    path = save("x_m,y_m\n0,0\n1,0\n200000,200000\n200001,200000\n")
+    users = {"placement": {"kind": "file", "path": path}, "mobility": {"kind": "static"}}
+    stations = {"count": 1, "sites": {"path": path}}
+    tables = {"users": users, "stations": stations, "time": {"steps": 4}}
+    assert abm.simulate(tables).summary["demand_change_per_h"] == 0

@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 from test_optimum_worlds import most_by_crossings
 
 import abm
-from abm.analysis.planning.counting import Counting
+from abm.analysis.planning.sizing import Sizing
 from abm.plan import main
+from abm.report.plan import headline
 
 QUICK = {"effort": 0.01}
 
@@ -154,14 +155,14 @@ def test_where_more_stations_jam_the_most_is_served_with_fewer(tmp_path):
 
 
 def test_ctrl_c_keeps_the_best_so_far(tmp_path, monkeypatch):
-    tries, whole = itertools.count(), Counting._try
+    tries, whole = itertools.count(), Sizing._try
 
     def interrupted(*given):
         if next(tries):
             raise KeyboardInterrupt
         return whole(*given)
 
-    monkeypatch.setattr(Counting, "_try", interrupted)
+    monkeypatch.setattr(Sizing, "_try", interrupted)
 
     plan = abm.plan_fleet(town(tmp_path, [[5, 5, 3], [95, 95, 4]]), 1, **QUICK)
 
@@ -229,3 +230,79 @@ def test_a_cell_far_larger_than_a_footprint_is_not_served_from_its_centre(tmp_pa
     )
 
     assert 3 <= plan.stations <= 5
+
+
+def test_stations_that_fly_share_a_site_where_one_is_too_small(tmp_path):
+    """1,000 and 250 people need ten stations of 100, and three."""
+    tables = town(tmp_path, [[20, 20, 1_000], [80, 80, 250]])
+    sites = {"path": table(tmp_path, "sites.csv", [[20, 21], [80, 79]])}
+    tables["stations"] |= {"sites": sites, "capacity": 100, "speed_m_s": 10}
+
+    plan = abm.plan_fleet(tables, 1, **QUICK)
+
+    assert (plan.stations, plan.fewest_possible, plan.met) == (13, 13, True)
+    assert abm.CoverageModel(plan.scenario).covered == plan.scenario.user_count
+
+
+@pytest.mark.parametrize(
+    ("rows", "users", "capacity", "stations"),
+    [
+        ([[50, 50, 100_000], [51, 50, 50_000]], {}, 25_000, 6),
+        ([[50, 50], [51, 50]], {"count": 30}, 10, 3),
+        ([[50, 50], [51, 50]], {"people": 150_000}, 25_000, 6),
+    ],
+)
+def test_stations_that_are_just_enough_are_found(tmp_path, rows, users, capacity, stations):
+    tables = town(tmp_path, rows)
+    tables["users"] |= users
+
+    plan = abm.plan_fleet(tables, 1, overrides={"stations.capacity": capacity}, **QUICK)
+
+    assert (plan.stations, plan.fewest_possible) == (stations, stations)
+    assert plan.covered == pytest.approx(stations * capacity)
+
+
+@pytest.mark.parametrize(
+    "failure", [{"station": 6}, {"centre_m": [90, 90], "radius_m": 5}], ids=["number", "radius"]
+)
+def test_a_tower_that_fails_is_not_counted_on(tmp_path, failure):
+    """Five stations come first as given, so the second mast is number 6; in the plan it is 2."""
+    masts = {"airframe": {"kind": "tower"}, "start_m": [[10, 10], [90, 90]]}
+    events = [{"kind": "failure", "at_s": 60, **failure}]
+    tables = town(tmp_path, [[10, 10], [90, 90]], fleets={"masts": masts}, events=events)
+
+    plan = abm.plan_fleet(tables, 1, overrides={"stations.count": 5}, **QUICK)
+
+    assert plan.positions_m == pytest.approx(np.array([[90, 90]])) and not plan.not_allowed_for
+    model = abm.CoverageModel(plan.scenario)
+    model.advance(2)
+    assert (model.world.failed.tolist(), model.covered) == ([False, False, True], 2)
+    assert abm.plan_fleet(tables, 1, overrides={"events": []}, **QUICK).stations == 0
+
+
+def test_a_plan_says_what_it_does_not_allow_for(tmp_path):
+    tables = town(tmp_path, [[10, 10]], events=[{"kind": "failure", "at_s": 60, "station": 3}])
+    tables["stations"] |= {"speed_m_s": 10, "airframe": {"kind": "rotary", "battery_wh": 100}}
+
+    plan = abm.plan_fleet(tables, 1, **QUICK)
+
+    assert plan.as_json()["not_allowed_for"] == ["failures of the planned stations", "batteries"]
+    assert "batteries" in headline(plan)["Not allowed for"]
+
+
+def test_a_demand_that_no_link_meets_is_not_blamed_on_jamming(tmp_path):
+    tables = town(tmp_path, [[50, 50, 10]], radio={"kind": "free_space"})
+
+    plan = abm.plan_fleet(tables, 0.5, overrides={"users.demand_bit_s": 1e12}, **QUICK)
+
+    assert plan.covered == 0 and "the signal that they need" in plan.reason
+
+
+def test_a_plan_keeps_no_station_that_it_can_do_without(shared_data):
+    columns = {"latitude_column": 4, "longitude_column": 5, "weight_column": 14}
+    placement = {"kind": "file", "path": str(shared_data / "geonames_wales.txt"), **columns}
+    tables = {"users": {"placement": placement}, "stations": {"capacity": 300_000}}
+
+    plan = abm.plan_fleet(tables | {"radio": {"semi_axes_m": 25e3}}, 0.9, effort=0.1)
+
+    assert plan.met and plan.covered - plan.served.min() < 0.9 * plan.people

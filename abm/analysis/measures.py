@@ -15,6 +15,7 @@ RARELY: Final = 0.1
 # Demand is compared at pairs of instants so many steps apart.
 LAG_STEPS: Final = 60
 MOST_PAIRS: Final = 32
+MOST_CELLS: Final = 1_000_000  # more than any lattice has, but a file's sites may be a metre apart
 
 
 def demand_map(users_m: Floats, size_m: Floats, cell_m: tuple[float, float]) -> Ints:
@@ -43,6 +44,8 @@ class MeasuresProbe(Probe):
         pairs = min(MOST_PAIRS, max(1, steps // 200, 200_000 // users))
         span = presence.first, presence.stop - self._lag
         self._starts = set(presence.scatter(*span, pairs, model.settings.seed))
+        size_m, spacing_m = model.world.area.size_m, np.array(model.world.sites.spacing_m)
+        self._cell_m = tuple(spacing_m * max(1, np.prod(size_m / spacing_m) / MOST_CELLS) ** 0.5)
         self._maps: dict[int, Ints] = {}
         self._changes: list[float] = []
         self._served, self._present = np.zeros((2, users), np.uint8)
@@ -55,7 +58,7 @@ class MeasuresProbe(Probe):
         world, step = self.model.world, self.model.steps_done - 1
         self._served += world.server >= 0
         self._present += ~np.isnan(world.users_m[:, 0])
-        demand = demand_map(world.users_m, world.area.size_m, world.sites.spacing_m)
+        demand = demand_map(world.users_m, world.area.size_m, self._cell_m)
         if step - self._lag in self._maps:
             self._changes.append(demand_change(self._maps.pop(step - self._lag), demand))
         if step in self._starts:

@@ -17,7 +17,6 @@ from abm.report.units import counted, rate_unit
 from abm.results.folder import write_csv, write_json
 from abm.results.ground import Ground
 from abm.scenario import files
-from abm.scenario.events import Failure
 from abm.world import World
 
 MOST_DOTS: Final = 20_000
@@ -34,27 +33,30 @@ def headline(plan: Plan) -> dict[str, str]:
     proof = "proved the fewest"
     if plan.fewest_possible < plan.stations:
         proof = f"no fewer than {plan.fewest_possible:,} could do it"
-    where = f"on {counted(len(party.sites), 'site')}" if party.sites else "anywhere in the area"
+    where = (
+        f"on the file's {counted(len(party.sites), 'site')}"
+        if party.sites
+        else "anywhere in the area"
+    )
     served = f"{_people(plan.covered)} of {_people(plan.people)} people ({_share(plan.share)})"
     if demand_bit_s:
         bits, unit = rate_unit(demand_bit_s)
         served += f", at {demand_bit_s / bits:g} {unit} or more"
-    fails = any(isinstance(event, Failure) for event in plan.scenario.events)
-    left_out = "; the scenario's failures are left out" * fails
-    left_out += "; stations that are away to charge come on top" * bool(
-        party.fleet.airframe.battery_wh
-    )
+    if len(problem.fixed):
+        where += f", beside {counted(len(problem.fixed), 'other station')}"
+    if down := len(plan.census.down_m):
+        where += f", with {down:,} down: all that fail in the scenario"
     lines = {
         "Stations": f"{plan.stations:,} ({proof})",
         "Served": served,
         "Target": f"{100 * plan.target:.10g}%, "
         + ("met" if plan.met else f"NOT met; {plan.reason}"),
-        "Placed": where
-        + (
-            f", beside {counted(len(problem.fixed), 'other station')}" if len(problem.fixed) else ""
-        ),
-        "Planned on": plan.census.basis + left_out,
+        "Placed": where,
+        "Planned on": plan.census.basis,
     }
+    if plan.not_allowed_for:
+        cure = "add spares, and run the plan's scenario.toml to try them"
+        lines["Not allowed for"] = f"{' and '.join(plan.not_allowed_for)}; {cure}"
     return lines | ({} if plan.finished else {"Search": "interrupted; more may be gained"})
 
 
@@ -86,7 +88,8 @@ def write_plan(plan: Plan, folder: Path) -> Path:
             **({"loads": _loads(plan), "stations": _stations(plan)} if plan.stations else {}),
             "left_out": _left_out_section(plan, left),
         }
-    return write_page(f"A plan for {100 * plan.target:.10g}% of the people", sections, folder)
+    title = f"a plan for {100 * plan.target:.10g}% of the people"
+    return write_page(f"{plan.scenario.name or 'Skycover'}: {title}", sections, folder)
 
 
 def _reaches_m(plan: Plan) -> Floats:
@@ -134,6 +137,7 @@ def _map(plan: Plan) -> Section:
     own = list(hues[is_planned])
     chart.footprints(plan.positions_m, _reaches_m(plan), own)
     chart.stations("Tower", state.positions_m(stations)[~is_planned], list(hues[~is_planned]))
+    chart.stations("Tower down", plan.census.down_m, [TOWER] * len(plan.census.down_m))
     chart.stations("Station", plan.positions_m, own, range(plan.stations))
     text = "Each place has the colour of a station that serves it. An outline "
     text += (
@@ -147,6 +151,8 @@ def _map(plan: Plan) -> Section:
 
 def _curve(plan: Plan) -> Section:
     counts, covered, bounds = np.transpose(plan.curve)
+    if plan.census.problem.parties[0].fleet.radio.overlap == "served":  # spares do no harm
+        covered, bounds = np.maximum.accumulate([covered, bounds], axis=1)
     figure = new_figure(3)
     axes = figure.add_subplot(xlabel="Stations", ylabel="People served")
     axes.plot(counts, bounds / plan.people, color="#888888", ls="--", label="The most possible")
@@ -160,7 +166,7 @@ def _curve(plan: Plan) -> Section:
     from_zero(axes, 1.05)
     rule(axes)
     axes.legend(loc="lower right")
-    text = "Each dot is a placement of its own. Those far from the plan had only a short search."
+    text = "Each dot is a search of its own. Those far from the plan were only short."
     data = rows_of(stations=counts.astype(int), covered=covered, bound=bounds)
     return Section("People served against stations", text, figure, data=data)
 
@@ -170,7 +176,7 @@ def _loads(plan: Plan) -> Section:
     figure = new_figure(3.6 if limited else 2.4)
     panels = figure.subplots(1 + int(limited), sharex=True, squeeze=False)[:, 0]
     for axes, values, label in zip(
-        panels, (plan.served, plan.loads), ("People served", "Room taken"), strict=False
+        panels, (plan.served, plan.loads), ("People served", "Load"), strict=False
     ):
         axes.bar(numbers, values, color=[colour(number) for number in numbers.tolist()])
         axes.set(ylabel=label, axisbelow=True)
@@ -181,7 +187,7 @@ def _loads(plan: Plan) -> Section:
     text = ""
     if limited:
         panels[1].yaxis.set_major_formatter(PercentFormatter(1))
-        text = "The room taken is the share of a station's capacity or band, at its busiest."
+        text = "The load is the share of a station's capacity or band in use, at its busiest."
     return Section("Each station's load", text, figure, data=rows_of(**_columns(plan)))
 
 

@@ -34,7 +34,10 @@ def best_placement(
     """
     work = work_of(effort)
     world = scenario if isinstance(scenario, World) else World(load(scenario))
-    problem = on_finer_sites(Problem.of(world), finer)
+    return solve_and_tidy(on_finer_sites(Problem.of(world), finer), work, start_m)
+
+
+def solve_and_tidy(problem: Problem, work: float, start_m: Floats | None) -> Optimum:
     return tidied(problem, solve(problem, work, start_m), TIDY_SHARE * work)
 
 

@@ -7,15 +7,16 @@ import numpy as np
 
 from abm.analysis.optimum.footing import footing
 from abm.analysis.optimum.problem import Party, Problem, placement_of
-from abm.kernels import Floats, Ints, points
-from abm.scenario import KINDS, Scenario
-from abm.scenario.events import Crowd
+from abm.kernels import Bools, Floats, Ints, points
+from abm.scenario import KINDS, InputError, Scenario
+from abm.scenario.events import Crowd, Failure
 from abm.scenario.fleets import MAX_STATIONS, table_of
-from abm.state import hovering
+from abm.state import hovering, positions_m
 from abm.world import World
 from abm.world.placement.file import FromFile
 from abm.world.placement.laid import laid
 from abm.world.population import Population
+from abm.world.service.terms import SLACK
 
 # Under limits or shadowing, the people are split into about so many equal users.
 EQUAL_USERS: Final = 100_000
@@ -34,7 +35,8 @@ class Census:
     """A problem whose one party is the planned fleet, at its most, and whose objective is coverage.
 
     1 of that objective stands for `unit` people, of `people` in all. `basis` says who they are.
-    `places_m` has the place that each of the problem's users stands for.
+    `places_m` has the place that each of the problem's users stands for. `down_m` has those
+    of the other fleets' stations that fail, and so are not counted on.
     """
 
     problem: Problem
@@ -42,6 +44,7 @@ class Census:
     people: float
     basis: str
     places_m: Floats
+    down_m: Floats
 
     @property
     def each_people(self) -> Floats:
@@ -54,15 +57,16 @@ def take_census(world: World) -> Census:
     users_m, weights, edges, people, basis = _people(world)
     is_split = service.has_limits or service.shadowed
     if is_split:
-        rows = _equal_users(weights, people, len(edges) - 1, service.shadowed)
+        rows = _equal_users(world, weights, people, len(edges) - 1)
         users_m, edges = users_m[rows], np.searchsorted(rows, edges)
         world = _world_of(world, len(rows) / (len(edges) - 1), people)
     fleet = world.lead
     sites = fleet.sites if fleet.settings.sites.path else None
-    party = Party(
-        fleet, min(MAX_STATIONS - scenario.station_count + 1, len(sites or users_m)), sites
-    )
-    others = world.stations[(world.stations["fleet"] != fleet.index) & world.stations["up"]]
+    party = Party(fleet, min(MAX_STATIONS - scenario.station_count + 1, len(users_m)), sites)
+    if sites and not (party.may_stack and service.has_limits):  # a second on a site adds nothing
+        party = replace(party, count=min(party.count, len(sites)))
+    is_other, fails = world.stations["fleet"] != fleet.index, _ever_failing(world)
+    others = world.stations[is_other & world.stations["up"] & ~fails]
     at_m = placement_of(others)
     fixed = hovering(at_m[:, :2], at_m[:, 2], others["fleet"])
     problem = Problem(points(users_m), None, (party,), fixed, world.service, world.area)
@@ -76,7 +80,17 @@ def take_census(world: World) -> Census:
     if not is_split and np.ptp(weights):
         problem = replace(problem, weights=weights)
     total = len(users_m) if problem.weights is None else weights.sum()
-    return Census(problem, people / total, people, basis, users_m)
+    down_m = positions_m(world.stations)[is_other & fails]
+    return Census(problem, people / total, people, basis, users_m, down_m)
+
+
+def _ever_failing(world: World) -> Bools:
+    """Mark the stations that fail at any time of the run, were none of them to move."""
+    time, fails = world.scenario.time, np.zeros(len(world.stations), bool)
+    for event in world.scenario.events:
+        if isinstance(event, Failure) and time.step_at(event.at_s) < time.steps:
+            fails[world.struck_by(event)] = True
+    return fails
 
 
 def _people(world: World) -> tuple[Floats, Floats, Ints, float, str]:
@@ -87,17 +101,20 @@ def _people(world: World) -> tuple[Floats, Floats, Ints, float, str]:
     if is_still and issubclass(kind, FromFile):
         users_m, weights, _ = kind.rows(scenario)
         places, reach_m = len(users_m), min(world.radio.reach_m)
-        basis = f"the file's {places:,} places"
+        basis = f"the file's {places:,} place" + "s" * (places > 1)
         # A cell counts at its centre, unless one station could not hold it.
         has_polygons = laid(scenario).places.positions.table.shapes is not None
         if has_polygons or len(kind.rows(scenario, reach_m).weights) > places:
             users_m, weights, _ = kind.rows(scenario, reach_m / PIECES_PER_REACH)
             basis += f", spread over {len(users_m):,} points" * (len(users_m) > places)
-        return users_m, weights, np.array([0, len(users_m)]), people or places, basis
+        # With no people given, a run holds each of its users against the limits as one person.
+        people = people or (scenario.user_count if world.service.has_limits else places)
+        return users_m, weights, np.array([0, len(users_m)]), people, basis
     people = people or scenario.user_count
     if issubclass(kind, FromFile) and kind.rows(scenario).people:
         scenario = scenario.changed("users.count", max(scenario.user_count, LEAST_MOVING_FROM_FILE))
-    count, basis = scenario.user_count, f"{scenario.user_count:,} users"
+    count, basis = scenario.user_count, f"{scenario.user_count:,} user"
+    basis += "s" * (count > 1)
     instants = [world.users_m]
     if not is_still:
         most = int(np.clip(MOST_MOVING // count, FEWEST_INSTANTS, MOST_INSTANTS))
@@ -106,7 +123,8 @@ def _people(world: World) -> tuple[Floats, Floats, Ints, float, str]:
         )
         basis += f" at {len(instants):,} instants of the run"
     instants = [each_m[~np.isnan(each_m[:, 0])] for each_m in instants]
-    edges = np.cumsum([0, *map(len, instants)])
+    if not (edges := np.cumsum([0, *map(len, instants)]))[-1]:
+        raise InputError("are absent all through the run, so there is nobody to plan for", "users")
     present = edges[-1] / len(instants) / count
     return np.vstack(instants), np.ones(edges[-1]), edges, people * present, basis
 
@@ -139,16 +157,34 @@ def _replay(scenario: Scenario, world: World, most: int) -> list[Floats]:
     return instants[:: max(1, len(instants) // most)] or [population.positions_m]
 
 
-def _equal_users(weights: Floats, people: float, instants: int, shadowed: bool) -> Ints:
+def _equal_users(world: World, weights: Floats, people: float, instants: int) -> Ints:
     """Return the place of each of equal users. No place gains or loses as much as one."""
-    places = len(weights)
-    if np.ptp(weights):
-        is_few = not (shadowed or (weights % 1).any()) and weights.sum() <= EQUAL_USERS
-        count = int(weights.sum()) if is_few else max(EQUAL_USERS, min(places, 10 * EQUAL_USERS))
-        ends = np.cumsum(weights)
-        return np.searchsorted(ends[:-1], (np.arange(count) + 0.5) * (ends[-1] / count))
-    most = EQUAL_USERS if shadowed else min(EQUAL_USERS, people * instants)
-    return np.repeat(np.arange(places), max(1, int(most / places + 1e-9)))
+    places, shadowed = len(weights), world.service.shadowed
+    if not np.ptp(weights):
+        most = EQUAL_USERS if shadowed else min(EQUAL_USERS, people * instants)
+        each = max(1, int(most / places + 1e-9))
+        counts = places * np.arange(each, each + each // 4 + 2)
+        count = _fitting_capacity(world, people * instants, counts)
+        return np.repeat(np.arange(places), count // places)
+    is_few = not (shadowed or (weights % 1).any()) and weights.sum() <= EQUAL_USERS
+    if is_few and weights.sum() == people:
+        count = int(people)
+    else:
+        least = max(EQUAL_USERS, min(places, 10 * EQUAL_USERS))
+        count = _fitting_capacity(world, people, np.arange(least, least + least // 10))
+    ends = np.cumsum(weights)
+    return np.searchsorted(ends[:-1], (np.arange(count) + 0.5) * (ends[-1] / count))
+
+
+def _fitting_capacity(world: World, people: float, counts: Ints) -> int:
+    """Return the first of these numbers of users that leaves the least of a station's room unused.
+
+    A user is served whole, so any remainder would be lost at every station.
+    """
+    if not (capacity := world.lead.settings.capacity):
+        return int(counts[0])
+    seats = capacity * counts / (people * world.scenario.users.active_share)
+    return int(counts[(np.floor(seats * SLACK) / seats).round(9).argmax()])
 
 
 def _world_of(world: World, users: float, people: float) -> World:

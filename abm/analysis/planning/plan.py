@@ -6,9 +6,9 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 
 from abm.analysis.optimum.problem import Problem
-from abm.analysis.optimum.solving import TIDY_SHARE, tidied
 from abm.analysis.planning.census import Census
-from abm.analysis.planning.counting import ROUNDING, Counting
+from abm.analysis.planning.scenarios import PlanScenarios
+from abm.analysis.planning.sizing import Sizing
 from abm.kernels import Floats, Ints
 from abm.scenario import Scenario
 from abm.state import States
@@ -36,6 +36,8 @@ class Plan:
     reason: str
     """Why the target is not met; else empty."""
     finished: bool
+    not_allowed_for: list[str]
+    """What the scenario has that may call for more stations than these, such as "batteries"."""
     positions_m: Floats
     altitudes_m: Floats
     served: Floats
@@ -61,49 +63,47 @@ class Plan:
     def as_json(self) -> dict[str, Any]:
         arrays = ("positions_m", "altitudes_m", "served", "loads")
         answer = {name: getattr(self, name) for name in (*FIGURES, "reason", "finished")}
+        answer["not_allowed_for"] = self.not_allowed_for
         answer |= {name: getattr(self, name).tolist() for name in arrays}
         degrees = self.census.problem.area.degrees(*self.positions_m.T)
         return answer | {f"{name}s": values.tolist() for name, values in degrees.items()}
 
 
 def conclude(
-    census: Census, counting: Counting, target: float, work: float, finished: bool
-) -> dict[str, Any]:
-    """Return all fields of the plan that a search has come to, but its scenario."""
-    count = counting.chosen
-    problem, best = census.problem.with_counts([count]), counting.best[count]
-    if finished:
-        best = counting.best[count] = tidied(problem, best, TIDY_SHARE * work)
+    census: Census, sizing: Sizing, scenarios: PlanScenarios, target: float, finished: bool
+) -> Plan:
+    """Return the plan that a search has come to."""
+    count = sizing.chosen
+    problem, best = census.problem.with_counts([count]), sizing.best[count]
     server, stations = problem.judge(best.placement)[1], problem.states(best.placement)
     served = np.bincount(server + 1, census.each_people, len(stations) + 1)[1:]
     loads = np.zeros(len(stations))
     for instant in problem.instants if problem.service.has_limits else ():
         loads = np.maximum(loads, _loads(instant, stations))
-    level = counting.goal if counting.is_met else best.objective * ROUNDING
-    return {
-        "stations": count,
-        "fewest_possible": min(count, counting.fewest_possible(level) or 0),
-        "covered": float(census.unit * best.objective),
-        "people": float(census.people),
-        "target": target,
-        "reason": "" if counting.is_met else _reason(census, counting, finished),
-        "finished": finished,
-        "positions_m": best.positions_m,
-        "altitudes_m": best.altitudes_m,
-        "served": served[problem.numbers],
-        "loads": loads[problem.numbers],
-        "curve": [
-            Point(
-                each,
-                census.unit * found.objective,
-                census.unit * max(found.objective, counting.bound(each)),
-            )
-            for each, found in sorted(counting.best.items())
+    unit, sites = census.unit, problem.parties[0].sites
+    free = not sites or count > len(sites)  # only free stations may outnumber their sites
+    return Plan(
+        stations=count,
+        fewest_possible=min(count, sizing.fewest_possible(sizing.level) or 0),
+        covered=float(unit * best.objective),
+        people=float(census.people),
+        target=target,
+        reason="" if sizing.is_met else _reason(census, sizing, server, finished),
+        finished=finished,
+        not_allowed_for=scenarios.left_out(),
+        positions_m=best.positions_m,
+        altitudes_m=best.altitudes_m,
+        served=served[problem.numbers],
+        loads=loads[problem.numbers],
+        curve=[
+            Point(n, unit * found.objective, unit * max(found.objective, sizing.bound(n)))
+            for n, found in sorted(sizing.best.items())
         ],
-        "census": census,
-        "all_stations": stations,
-        "server": server,
-    }
+        scenario=scenarios.placed(best.positions_m, best.altitudes_m, free),
+        census=census,
+        all_stations=stations,
+        server=server,
+    )
 
 
 def _loads(problem: Problem, stations: States) -> Floats:
@@ -114,24 +114,25 @@ def _loads(problem: Problem, stations: States) -> Floats:
     return loads
 
 
-def _reason(census: Census, counting: Counting, finished: bool) -> str:
+def _reason(census: Census, sizing: Sizing, server: Ints, finished: bool) -> str:
+    """Say why the target is not met: what is proved, and the likely cause."""
     if not finished:
         return "the search was interrupted"
-    problem, chosen = census.problem, counting.chosen
-    (party,), service, most = problem.parties, problem.service, counting.most_stations
-    server = problem.with_counts([chosen]).judge(counting.best[chosen].placement)[1]
-    ceiling = min(1.0, census.unit * max(map(counting.bound, range(most + 1))) / census.people)
-    is_proved = counting.fewest_possible(counting.goal) is None
-    proof = (
-        f"at most {np.ceil(1e4 * ceiling) / 1e4:.2%} can be served"
-        if is_proved
-        else "no way was found"
-    )
-    if chosen == most and (not party.sites or most < len(party.sites)):
+    problem, chosen, most = census.problem, sizing.chosen, sizing.most_stations
+    (party,), service, best = problem.parties, problem.service, sizing.best[chosen]
+    proof = "no way was found"
+    if sizing.fewest_possible(sizing.goal) is None:
+        share = min(1.0, census.unit * max(map(sizing.bound, range(most + 1))) / census.people)
+        proof = f"at most {np.ceil(1e4 * share) / 1e4:.2%} can be served"
+
+    unserved_m = problem.users_m[server < 0]
+    some_m = unserved_m[:: len(unserved_m) // 1000 + 1]
+    may_serve_more = chosen < most and sizing.ceiling > best.objective
+    if chosen == most and not (party.sites and most == len(party.sites)):
         cause = f"the limit is {most:,} stations"
-    elif party.fleet.radio.overlap != "served" and chosen < most:
+    elif party.fleet.radio.overlap != "served" and chosen and may_serve_more:
         cause = "more stations jam more people than they add"
-    elif service.has_limits and _is_any_in_reach(problem.users_m[server < 0], problem, counting):
+    elif service.has_limits and service.links(some_m, best.stations).any():
         cause = "the stations that reach the rest are full"
     elif party.sites:
         cause = "no site reaches the rest"
@@ -140,8 +141,3 @@ def _reason(census: Census, counting: Counting, finished: bool) -> str:
     else:
         cause = "no point of the area gives the rest the signal that they need"
     return f"{proof}: {cause}"
-
-
-def _is_any_in_reach(users_m: Floats, problem: Problem, counting: Counting) -> bool:
-    stations = counting.best[counting.chosen].stations
-    return bool(problem.service.links(users_m[:: len(users_m) // 1000 + 1], stations).any())

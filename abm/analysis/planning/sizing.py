@@ -1,4 +1,4 @@
-"""The search over the number of stations: quick solves find it roughly, and long ones lower it."""
+"""Fleet sizing: quick solves find the number of stations roughly, and long ones lower it."""
 
 import math
 from collections.abc import Callable
@@ -9,20 +9,24 @@ import numpy as np
 
 from abm.analysis.optimum.problem import Optimum, Problem
 from abm.analysis.optimum.solver import Solver
-from abm.analysis.optimum.solving import solve
+from abm.analysis.optimum.solving import TIDY_SHARE, solve, tidied
 from abm.kernels import Floats
 
-# As shares of the work of a long solve.
-QUICK, FOR_CURVE, FOR_BEST, FOR_COVER, FOR_BOUND = 0.04, 0.02, 0.12, 8, 1.5
+# As multiples of the work of a long solve.
+QUICK_WORK: Final = 0.04
+CURVE_WORK: Final = 0.02  # for each further point of the curve
+POLISH_WORK: Final = 0.12  # for the number that is chosen
+COVER_WORK: Final = 8
+BOUND_WORK: Final = 1.5
 MOST_LONG_SOLVES: Final = 4
-MOST_GROWTH: Final = 3
+MOST_GROWTH: Final = 3  # of the number, from one try to the next
 # More stations have stopped helping when they add less than this share.
 LEAST_GAIN: Final = 3e-4
 CURVE_POINTS: Final = 12
 ROUNDING: Final = 1 - 1e-12
 
 
-class Counting:
+class Sizing:
     """`best` holds the best placement known for each number that has been tried."""
 
     def __init__(
@@ -44,6 +48,11 @@ class Counting:
     def is_met(self) -> bool:
         return any(each.objective >= self.goal for each in self.best.values())
 
+    @property
+    def ceiling(self) -> float:
+        """The most that any number of stations could serve if none jammed another."""
+        return self._solver.most([self.most_stations]) * (1 - 1e-9) if self._solver else 0
+
     def bound(self, count: int) -> float:
         """Return the most that exactly so many stations could serve."""
         bounds = [self._solver.most([count]) if self._solver else np.inf]
@@ -61,20 +70,21 @@ class Counting:
         self.best[0] = solve(self._problem.with_counts([0]), 0)
         if self.is_met:
             return
-        self._solver = Solver(self._problem, FOR_COVER * self._work)
+        self._solver = Solver(self._problem, COVER_WORK * self._work)
         self._grow()
         if not self.is_met:
             self._climb()
-        self._narrow(QUICK * self._work, 20, self._last_failed())
+        self._narrow(QUICK_WORK * self._work, 20, self._last_failed())
         if (count := self.chosen) > self._fewest() and self._solver.is_large([count]):
             self._solver.tighten(
-                [max(1, round(0.96 * count))], 0.98 * self._level, FOR_BOUND * self._work
+                [max(1, round(0.96 * count))], 0.98 * self.level, BOUND_WORK * self._work
             )
         self._narrow(self._work, MOST_LONG_SOLVES, 0)
         if (count := self.chosen) and not (
             self.best[count].proved or self._solver.is_large([count])
         ):
-            self._try(count, FOR_BEST * self._work)
+            self._try(count, POLISH_WORK * self._work)
+        self._drop_spares()
 
     def fill_curve(self) -> None:
         """Solve quickly for enough numbers to draw the people served against the stations."""
@@ -82,14 +92,21 @@ class Counting:
         last = min(self.most_stations, chosen + 1 + chosen // 10)
         for count in np.unique(np.linspace(0, last, CURVE_POINTS + 1).round().astype(int)).tolist():
             if self._solver and all(abs(count - tried) > last / 30 for tried in self.best):
-                self._try(count, FOR_CURVE * self._work)
+                self._try(count, CURVE_WORK * self._work)
+
+    def balance_loads(self) -> None:
+        """Among placements that are as good as the chosen one, prefer even loads."""
+        count = self.chosen
+        problem = self._problem.with_counts([count])
+        self.best[count] = tidied(problem, self.best[count], TIDY_SHARE * self._work)
 
     @property
-    def _level(self) -> float:
+    def level(self) -> float:
+        """What a plan must serve: the goal, or where that is not met, the most that is known."""
         return self.goal if self.is_met else self.best[self.chosen].objective * (1 - 1e-9)
 
     def _fewest(self) -> int:
-        return self.fewest_possible(self._level) or 0
+        return self.fewest_possible(self.level) or 0
 
     def _last_failed(self) -> int:
         return max((count for count in self.best if count < self.chosen), default=0)
@@ -97,13 +114,13 @@ class Counting:
     def _grow(self) -> None:
         """Add stations until they meet the goal, or stop helping."""
         count, idle = max(1, self.fewest_possible(self.goal) or 1), 0
-        ceiling = self._solver.most([self.most_stations]) * (1 - 1e-9) if self._solver else 0
+        ceiling = self.ceiling
         is_sharp = self._problem.overlap == "served" and not self._problem.expected
         least_gain = 0 if is_sharp else LEAST_GAIN
         while True:
             before = max(self.best)
             most = max(each.objective for each in self.best.values())
-            now = self._try(count, QUICK * self._work)
+            now = self._try(count, QUICK_WORK * self._work)
             idle = idle + 1 if now <= most * (1 + least_gain) else 0
             if now >= min(self.goal, ceiling) or idle == 2 or count == self.most_stations:
                 return
@@ -119,14 +136,14 @@ class Counting:
                 near = counts[max(0, counts.index(chosen) - 1) : counts.index(chosen) + 2]
                 furthest = max(near, key=lambda count: abs(count - chosen))
                 if abs(furthest - chosen) > 1 and not self.is_met:
-                    self._try((furthest + chosen) // 2, QUICK * self._work)
+                    self._try((furthest + chosen) // 2, QUICK_WORK * self._work)
         if not self.is_met and self.chosen:
             self._try(self.chosen, self._work)
 
     def _narrow(self, work: float, most_solves: int, failed: int) -> None:
         """Close in between a number that has failed with this work, and one that does it."""
         for turn in range(most_solves):
-            enough, level = self.chosen, self._level
+            enough, level = self.chosen, self.level
             if (least := max(failed + 1, self._fewest())) >= enough:
                 return
             if not failed:
@@ -140,17 +157,29 @@ class Counting:
             if self._try(count, work) < level:
                 failed = count
 
+    def _drop_spares(self) -> None:
+        """A placement that has improved since fewer were tried may do without its idlest."""
+        while (count := self.chosen - 1) >= max(1, self._fewest()):
+            start = self._resized(count + 1, count)
+            if self._problem.with_counts([count]).judge(start)[0] < self.level:
+                return
+            self._try(count, QUICK_WORK * self._work, start)
+            if self.chosen > count:
+                return
+
     def _spare(self, count: int, level: float) -> float:
         """Estimate how many more than one of these stations could go."""
         fewer = max(tried for tried in self.best if tried <= 0.8 * count)
         slope = (self.best[count].objective - self.best[fewer].objective) / (count - fewer)
         return max(0, (self.best[count].objective - level) / max(slope, 1e-300) - 1)
 
-    def _try(self, count: int, work: float) -> float:
+    def _try(self, count: int, work: float, start: Floats | None = None) -> float:
         assert self._solver
         bounding = not self._solver.is_large([count])
         enough = self.goal if work >= self._work and self.is_met else np.inf
-        found = self._solver.solve(work, self._start(count), [count], enough, bounding)
+        if start is None and (near := min(self.best, key=lambda n: (abs(n - count), -n))):
+            start = self._resized(near, count)
+        found = self._solver.solve(work, start, [count], enough, bounding)
         known = self.best.get(count, found)
         bound = min(found.objective_bound, known.objective_bound)
         better = max(found, known, key=lambda each: each.objective)
@@ -158,11 +187,8 @@ class Counting:
         self._tell()
         return self.best[count].objective
 
-    def _start(self, count: int) -> Floats | None:
-        """Take the nearest number's placement, less its idlest or with more at unserved users."""
-        near = min(self.best, key=lambda tried: (abs(tried - count), -tried))
-        if not near:
-            return None
+    def _resized(self, near: int, count: int) -> Floats:
+        """Return the placement of `near` stations, less its idlest or with more at the unserved."""
         problem, placement = self._problem.with_counts([near]), self.best[near].placement
         server, rng = problem.judge(placement)[1], np.random.default_rng(count)
         if count <= near:
