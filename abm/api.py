@@ -59,6 +59,13 @@ BLOCK_S: Final = 0.1
 BLOCK_ROWS: Final = 1 << 17
 
 
+class _Bar(tqdm):
+    """A progress bar for one process. tqdm's own lock would start another, to watch over it."""
+
+
+_Bar.set_lock(threading.RLock())
+
+
 class Result(RunFiles):
     """A run's summary, its tables as DataFrames, and its figures."""
 
@@ -122,7 +129,7 @@ def _record(
     model: CoverageModel, folder: Path, progress: bool, full: bool, extra: Sequence[type[Probe]]
 ) -> None:
     total = model.settings.time.total_steps
-    bar = tqdm(total=total, unit="step", delay=1, leave=False, disable=None if progress else True)
+    bar = _Bar(total=total, unit="step", delay=1, leave=False, disable=None if progress else True)
     with bar, _holding_ctrl_c() as interrupted:
         recorder = Recorder(model, folder, full)
         usual = probes_of(model.settings)

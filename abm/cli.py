@@ -7,7 +7,7 @@ import io
 import logging
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Final, NoReturn
 
@@ -121,6 +121,23 @@ def one_job() -> Iterator[None]:
     with one_line_errors():
         yield
     gc.freeze()
+
+
+@contextmanager
+def no_garbage_search() -> Iterator[None]:
+    """Run work, such as imports, whose objects nearly all stay to the end of the command."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def print_lines(lines: Mapping[str, object]) -> None:
+    """Print names and their values in two columns. A name with no value is left out."""
+    width = max(map(len, lines))
+    print("\n".join(f"{name:{width}}  {value}" for name, value in lines.items() if value))
 
 
 def fail(message: str, code: int) -> NoReturn:

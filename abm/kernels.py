@@ -24,7 +24,8 @@ NUMBERS: Final = {bool: numba.boolean, int: numba.int64, float: numba.float64}
 
 def kernel(function: Function, nogil: bool = True) -> Function:
     """Compile on first use, and keep the result on disk."""
-    compile_ = partial(numba.njit, function, nogil=nogil, error_model="numpy")
+    options = {"nogil": nogil, "error_model": "numpy", "no_cfunc_wrapper": True}  # C calls none
+    compile_ = partial(numba.njit, function, **options)
     try:
         return cast(Function, compile_(cache=True))
     except RuntimeError:  # neither the installation nor the home folder can be written

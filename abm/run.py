@@ -2,13 +2,21 @@
 
 import argparse
 import logging
+from contextlib import nullcontext
+from functools import partial
 from logging.handlers import BufferingHandler
 from os.path import expanduser
 from pathlib import Path
+from typing import TYPE_CHECKING, Final
 
 from abm import cli
 
-MOST_NOTICES = 10_000
+if TYPE_CHECKING:
+    from abm.results.probes import Probe
+    from abm.scenario import Scenario
+
+MOST_NOTICES: Final = 10_000
+REPORT_MODULES: Final = "abm.report.run.page", "matplotlib.backends.backend_pdf"
 
 
 def main() -> None:
@@ -24,48 +32,69 @@ def main() -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
+    # What loading has to say, such as that a learner falls back, goes into the summary.
+    notices = BufferingHandler(MOST_NOTICES)
+    if not args.quiet:
+        logging.getLogger("abm").addHandler(notices)
+    with cli.no_garbage_search():
+        # Mesa's import goes through every module for each frame of the stack, so it comes first.
+        import mesa  # noqa: F401
+
+        scenario, folder = _load(args)
+
+        from abm.api import simulate
+        from abm.report.headline import figures_of, headline
+        from abm.report.second_core import Job
+
+        probes = _probes(args.animate, folder)
+
+    # Matplotlib loads while the run goes on.
+    job = Job(partial(_write_report, folder), REPORT_MODULES)
+    with nullcontext() if args.no_report else job:
+        try:
+            result = simulate(scenario, folder, progress=not args.quiet, probes=probes)
+        except KeyboardInterrupt:
+            kept = f"; the results so far, marked unfinished, are in {folder}"
+            cli.fail(f"interrupted{kept if (folder / 'summary.json').exists() else ''}", 130)
+        with cli.no_garbage_search():
+            report = None if args.no_report else job.start().result()
+    if not args.quiet:
+        said = " ".join(dict.fromkeys(record.getMessage() for record in notices.buffer))
+        more = {"Notice": said, "Results": folder, "Report": report, "Animation": args.animate}
+        cli.print_lines(headline(figures_of(result)) | more)
+
+
+def _load(args: argparse.Namespace) -> tuple["Scenario", Path]:
+    """Return the scenario and the folder for its results."""
     from abm.loading import load
     from abm.results.folder import free_folder
     from abm.world.account import say_what_was_read
 
-    # What loading has to say, such as that a learner falls back, goes into the summary.
-    notices, log = BufferingHandler(MOST_NOTICES), logging.getLogger("abm")
-    if not args.quiet:
-        log.addHandler(notices)
     scenario = load(args.scenario, cli.prepare(args))
     folder = free_folder(args.out, Path(args.scenario).stem)
     if not args.quiet:
         say_what_was_read([scenario])
+    return scenario, folder
 
+
+def _probes(gif: str | None, folder: Path) -> list[type["Probe"]]:
     from abm.analysis.anywhere import AnywhereProbe
-    from abm.api import simulate
-    from abm.report.headline import figures_of, headline
-    from abm.results.probes import Probe
 
-    probes: list[type[Probe]] = [AnywhereProbe]
-    if args.animate:
-        from abm.report.animation import animation
+    if not gif:
+        return [AnywhereProbe]
+    from abm.report.animation import animation
 
-        if folder.resolve().is_relative_to(Path(args.animate).resolve()):
-            cli.fail(f"{args.animate}: is the folder of the results; give --animate a file", 2)
-        probes.append(animation(args.animate))
-    try:
-        result = simulate(scenario, folder, progress=not args.quiet, probes=probes)
-    except KeyboardInterrupt:
-        kept = f"; the results so far, marked unfinished, are in {folder}"
-        cli.fail(f"interrupted{kept if (folder / 'summary.json').exists() else ''}", 130)
-    report = None if args.no_report else result.write_report(folder)
-    if not args.quiet:
-        said = " ".join(dict.fromkeys(record.getMessage() for record in notices.buffer))
-        lines = {
-            **headline(figures_of(result)),
-            "Notice": said,
-            "Results": folder,
-            "Report": report,
-        }
-        lines["Animation"] = args.animate
-        width = max(map(len, lines))
-        print("\n".join(f"{name:{width}}  {value}" for name, value in lines.items() if value))
+    if folder.resolve().is_relative_to(Path(gif).resolve()):
+        cli.fail(f"{gif}: is the folder of the results; give --animate a file", 2)
+    return [AnywhereProbe, animation(gif)]
+
+
+def _write_report(folder: Path) -> Path:
+    from abm.report.run.page import write_report
+    from abm.report.second_core import map_on_two
+    from abm.results.reader import RunFiles
+
+    return write_report(RunFiles(folder), folder, map_=map_on_two)
 
 
 if __name__ == "__main__":

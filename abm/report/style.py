@@ -31,6 +31,7 @@ CROSS: Final = "#303030"  # marks an unserved user
 TOWER: Final = "#8494A7"  # of all towers, and of the users whom they serve
 WIDTH_IN: Final = 7.0  # both columns of a two-column paper
 COLUMN_IN: Final = 3.4
+DPI: Final = 200
 MARKERS: Final = "os^DvPX*"
 DASHES: Final = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
 
@@ -50,7 +51,8 @@ STYLE: Final[dict[Any, Any]] = {
     "legend.fontsize": 8,
     "lines.linewidth": 1.2,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
-    "savefig.dpi": 200,
+    "savefig.dpi": DPI,
+    "text.hinting": "no_hinting",  # as in the PDF. At this resolution it only costs time
     "text.parse_math": False,  # a user's "$" stays text
 }
 

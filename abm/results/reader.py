@@ -95,7 +95,10 @@ class RunFiles:
     def table(self, name: str) -> pd.DataFrame | None:
         """Return the table `name`.parquet."""
         with self._reading(f"{name}.parquet") as file:
-            return pd.read_parquet(file) if file else None
+            if not file:
+                return None
+            with pq.ParquetFile(file) as table:  # pandas would first import Arrow's data sets
+                return table.read().to_pandas()
 
     def batches(self, name: str, columns: list[str] | None = None) -> Iterator[pd.DataFrame]:
         """Yield a long table piece by piece."""

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from abm.report.page import Section, render, write_page
+from abm.report.page import Map, Section, render, write_page
 from abm.report.run import summary
 from abm.report.run.sections import SECTIONS
 from abm.report.style import styled
@@ -29,8 +29,8 @@ def _sections(run: RunFiles, columns: int | None = None) -> dict[str, Section]:
     }
 
 
-def write_report(run: RunFiles, folder: Path, columns: int | None = None) -> Path:
-    return write_page(summary.title(run), _sections(run, columns), folder)
+def write_report(run: RunFiles, folder: Path, columns: int | None = None, map_: Map = map) -> Path:
+    return write_page(summary.title(run), _sections(run, columns), folder, map_)
 
 
 def notebook_html(run: RunFiles) -> str:
