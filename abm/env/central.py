@@ -72,7 +72,7 @@ class FleetEnv(gymnasium.Env, EzPickle):
             info["action_mask"], info["decides"] = None, self.action_masks()
         elif control.options.observation:
             info["action_mask"] = control.masks().ravel()
-        return control.features.of_fleet(control.states, control.step, control.users_m)
+        return control.observe_fleet(control.step, control.users_m)
 
     def action_masks(self) -> Bools:
         """Return each station's mask in turn, as MaskablePPO of sb3-contrib asks for them."""

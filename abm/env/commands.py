@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from operator import attrgetter, index
 from typing import Any, Final, TypeAlias
@@ -72,6 +72,16 @@ class Numbered:
             raise InputError(f"there is no action {action}; use 0 to {self.count - 1}", agent)
         return action
 
+    def all_checked(self, given: Collection[Any], agents: Sequence[str]) -> list[int]:
+        """Return what `checked` would for each, with no call of Python's for each."""
+        try:
+            actions = [*map(index, given)]
+            if min(actions) >= 0 and max(actions) < self.count:
+                return actions
+        except TypeError:
+            pass
+        return [*map(self.checked, given, agents)]
+
     def open_at_sites(self, told: Briefing) -> Masks:
         """Return the mask of a station that can decide, for each site of its fleet."""
         mask = self.closed.copy()
@@ -129,6 +139,9 @@ class Velocity:
             problem = f"should be {self.count} numbers from -1 to 1, not {shown(figures)}"
             raise InputError(problem, agent)
         return [-1.0 if each < -1 else 1.0 if each > 1 else float(each) for each in figures]
+
+    def all_checked(self, given: Collection[Any], agents: Sequence[str]) -> list[list[float]]:
+        return [*map(self.checked, given, agents)]
 
     def open_at_sites(self, told: Briefing) -> Masks:
         return np.broadcast_to(np.int8(1), (len(told.sites_m), 1))

@@ -1,16 +1,16 @@
 """The model, stopped before each decision so that actions can come from outside."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Collection
 from typing import Any, Final
 
 import numpy as np
 
 from abm.clock import Cadence
-from abm.env.commands import Masks, make_commands, whole
+from abm.env.commands import Masks, Numbered, Velocity, make_commands, whole
 from abm.env.features import Features
 from abm.env.options import Options, check_flag, check_option
-from abm.kernels import Ints, brief_kernel
+from abm.kernels import Ints, bind, brief_kernel
 from abm.learning import Learner, Observation
 from abm.learning.base import Choice
 from abm.loading import load
@@ -39,23 +39,28 @@ def _count(rows: States, stations: States) -> tuple[int, float, float]:
 
 
 @brief_kernel
-def _mask(masks: Ints, row: int, stations: States, steps_left: Ints, allowed: Ints) -> None:
-    """Open the actions of one fleet's stations that can decide, from this row on."""
-    for i, station in enumerate(stations):
-        if station.up and not steps_left[i]:
-            for action in range(allowed.shape[1]):
-                masks[row + i, action] = allowed[station.site, action]
+def _mask(
+    masks: Ints, stations: States, steps_left: Ints, allowed: Ints, closed: Ints, is_due: bool
+) -> None:
+    """Write one fleet's masks. `allowed` has a row for each site."""
+    for i in range(len(stations)):
+        decides, site = is_due and stations[i].up and not steps_left[i], stations[i].site
+        for action in range(masks.shape[1]):
+            masks[i, action] = allowed[site, action] if decides else closed[action]
 
 
 class Remote(Learner):
-    """Stands in a station, and takes the action that it was handed. Its settings are commands."""
+    """Stands in for a station's learner, and takes its own of the actions that were handed in."""
 
-    def setup(self) -> None:
-        self._steer = self.settings.steer(self.station, self.briefing, self.random)
-        self.action, self.name = self.settings.keep_on, f"station_{self.station}"
+    def __init__(
+        self, idle: Learner, commands: Numbered | Velocity, actions: list[Any], row: int
+    ) -> None:
+        super().__init__(None, idle.station, idle.briefing, idle.rng)
+        self._steer = commands.steer(self.station, self.briefing, self.random)
+        self._actions, self._row = actions, row
 
     def choose(self, seen: Observation) -> Choice:
-        return self._steer(self.action, seen)
+        return self._steer(self._actions[self._row], seen)
 
 
 def _without_learners(scenario: Source, overrides: Overrides, free: bool) -> Scenario:
@@ -94,35 +99,34 @@ class Control:
         if not model.learners:
             raise InputError("has only towers, which take no actions; add a fleet that moves")
         self.agents = [learner.station for learner in model.learners]
+        self.names = [f"station_{station}" for station in self.agents]
         fleets = list({each.briefing.fleet: each.briefing for each in model.learners}.values())
         self.commands, self.features = make_commands(options, fleets), Features(options, fleets[0])
         # The objective that makes a reward of 1: under coverage, all users.
         self.reward_unit = self.users * fleets[0].user_worth
+        self._masks = np.empty((len(self.agents), len(self.commands.closed)), np.int8)
+        # For each fleet that moves: its stations, and the actions that are open at each site.
+        self._fleets = [(told.fleet, self.commands.open_at_sites(told)) for told in fleets]
+        first, *others = dues = self._dues = [
+            Cadence(told.decide_every_s, scenario.time.step_s).due_from for told in fleets
+        ]
+        self._next_decision = (lambda step: min(due(step) for due in dues)) if others else first
         self._build(model)
         self.running = self._begun = False
 
-        self._closed = np.tile(self.commands.closed, (len(self.agents), 1))
-        # For each fleet that moves: its first agent, its stations, its cadence, and the actions
-        # that are open at each of its sites.
-        self._fleets = [
-            (
-                self.agents.index(told.fleet.start),
-                slice(told.fleet.start, told.fleet.stop),
-                Cadence(told.decide_every_s, scenario.time.step_s),
-                self.commands.open_at_sites(told),
-            )
-            for told in fleets
-        ]
-        first, *others = dues = [decisions.due_from for _, _, decisions, _ in self._fleets]
-        self._next_decision = (lambda step: min(due(step) for due in dues)) if others else first
-
     def _build(self, model: CoverageModel) -> None:
         self.model, self.states, self.users_m = model, model.world.stations, model.world.users_m
-        self._remotes = []
-        for idle in model.learners:
-            remote = Remote(self.commands, idle.station, idle.briefing, idle.rng)
-            model.stations[idle.station].learner = remote
-            self._remotes.append(remote)
+        self.observe_fleet = self.features.of_fleet(self.states)
+        self._maskers = [self._masker(*each) for each in self._fleets]
+        self._actions = [self.commands.keep_on] * len(self.agents)
+        for row, idle in enumerate(model.learners):
+            model.stations[idle.station].learner = Remote(idle, self.commands, self._actions, row)
+
+    def _masker(self, fleet: range, allowed: Masks) -> Callable[[bool], None]:
+        own, row = slice(fleet.start, fleet.stop), self.agents.index(fleet.start)
+        masks, steps_left = self._masks[row : row + len(fleet)], self.model.world.flights.steps_left
+        arrays = masks, self.states[own], steps_left[own], allowed
+        return bind(_mask, *arrays, self.commands.closed, then=(bool,))
 
     def reset(self, seed: int | None) -> dict[str, Any]:
         """Begin the run of this seed, or else the present run's next episode, or a fresh run."""
@@ -143,29 +147,28 @@ class Control:
         self.running = self._begun = True
         return self._run_to(0)
 
-    def act(self, actions: Iterable[Any]) -> dict[str, Any]:
+    def act(self, actions: Collection[Any]) -> dict[str, Any]:
         """Hand each station its action, and run on. One that is not due ignores it."""
         if not self.running:
             raise RuntimeError("no episode is running; call reset() first")
-        checked = self.commands.checked
-        for remote, given in zip(self._remotes, actions, strict=True):
-            remote.action = checked(given, remote.name)
+        self._actions[:] = self.commands.all_checked(actions, self.names)
         step = self._next_decision(self.step + 1)
         self.running = step <= self._last_step
         return self._run_to(step)
 
     def _run_to(self, step: int) -> dict[str, Any]:
         covered, mean, objective = _count(self.model.run_to_decisions(step), self.states)
-        self.step = self.model.episode_step
-        return {"step": self.step, "covered": covered, "mean_covered": mean, "objective": objective}
+        self.step = step = step if self.running else self._last_step
+        return {"step": step, "covered": covered, "mean_covered": mean, "objective": objective}
 
     def masks(self) -> Masks:
         """Return a row for each agent, with 1 for each action that is open to it."""
-        masks, steps_left = self._closed.copy(), self.model.world.flights.steps_left
-        for row, fleet, decisions, allowed in self._fleets:
-            if not self.running or decisions.due_from(self.step) == self.step:
-                _mask(masks, row, self.states[fleet], steps_left[fleet], allowed)
-        return masks
+        if len(self._maskers) == 1:  # the model stops only when this fleet is due
+            self._maskers[0](True)
+        else:
+            for mask, due_from in zip(self._maskers, self._dues, strict=True):
+                mask(not self.running or due_from(self.step) == self.step)
+        return self._masks.copy()
 
     def render(self) -> Any:
         from abm.report.frame import draw_frame

@@ -1,13 +1,17 @@
 """Observations as arrays scaled for a neural network: for environments and their policies alike."""
 
-from typing import Final
+from collections.abc import Callable, Sequence
+from typing import Final, TypeAlias
 
 import numpy as np
 
 from abm.env.options import Options
-from abm.kernels import Floats, Ints, Singles, brief_kernel
+from abm.kernels import Floats, Ints, Singles, bind, brief_kernel
 from abm.learning import Briefing
 from abm.state import State, States
+
+# From the step and the users' positions to a new array.
+Observer: TypeAlias = Callable[[int, Floats | None], Singles]
 
 # A station's x, y and count, the x and y of its destination, and one figure more.
 PER_STATION: Final = 6
@@ -37,6 +41,8 @@ def _as_heard(out: Singles, known: States, agents: Ints, scale: Floats, progress
     """`known` has a row for every station, or only that of a lone agent."""
     width, stations = int(scale[FIGURES]), known.shape[1]
     for row, me in enumerate(agents):
+        for k in range(out.shape[1]):
+            out[row, k] = 0
         for sender, heard in enumerate(known[me if len(known) > 1 else 0]):
             if heard.site >= 0:
                 first = width * (0 if sender == me else sender + (sender < me))
@@ -82,34 +88,40 @@ class Features:
         # Two worlds give a policy the same inputs only if they agree in this.
         self.layout = told.stations, width
 
-    def of_stations(
-        self, known: States, agents: Ints, step: int, users_m: Floats | None
-    ) -> Singles:
-        """Return a row for each agent: its own figures, the others' as heard, the time, the map.
+    def of_stations(self, known: States, agents: Sequence[int]) -> Observer:
+        """Observe a row for each agent: its own figures, the others' as heard, the time, the map.
 
-        `known` has what each station knows as rows, or only the row of a lone agent.
+        `known` is where what each station knows will stand, as rows; or only a lone agent's row.
         """
-        out = np.zeros((len(agents), self.size), np.float32)
-        _as_heard(out, known, agents, self._scale, step / self._last_step)
-        if not self._side or users_m is None:
-            return out
-        if not self._is_centred:
-            out[:, self._map_from :] = self._area_map(users_m)
-            return out
-        for row, me in enumerate(agents.tolist()):
-            own = known[me if len(known) > 1 else 0, me]
-            cells = own["x_m"], own["y_m"], *self._reaches_m[me]
-            out[row, self._map_from :] = _shares(users_m, self._side, *cells)
-        return out
+        rows = np.empty((len(agents), self.size), np.float32)
+        fill = bind(_as_heard, rows, known, np.array(agents), self._scale, then=(float,))
 
-    def of_fleet(self, stations: States, step: int, users_m: Floats | None) -> Singles:
-        """Return every station's true figures and the time; and the map, given the users."""
-        has_map = self._side and users_m is not None
-        out = np.empty(self.size if has_map else self._map_from, np.float32)
-        _as_is(out, stations, self._scale, step / self._last_step)
-        if self._side and users_m is not None:
-            out[self._map_from :] = self._area_map(users_m)
-        return out
+        def observe(step: int, users_m: Floats | None) -> Singles:
+            fill(step / self._last_step)
+            if not self._side or users_m is None:
+                return rows.copy()
+            if not self._is_centred:
+                rows[:, self._map_from :] = self._area_map(users_m)
+            for row, me in enumerate(agents) if self._is_centred else ():
+                own = known[me if len(known) > 1 else 0, me]
+                cells = own["x_m"], own["y_m"], *self._reaches_m[me]
+                rows[row, self._map_from :] = _shares(users_m, self._side, *cells)
+            return rows.copy()
+
+        return observe
+
+    def of_fleet(self, stations: States) -> Observer:
+        """Observe every station's true figures and the time; and the map, given the users."""
+        figures = np.empty(self._map_from, np.float32)
+        fill = bind(_as_is, figures, stations, self._scale, then=(float,))
+
+        def observe(step: int, users_m: Floats | None) -> Singles:
+            fill(step / self._last_step)
+            if not self._side or users_m is None:
+                return figures.copy()
+            return np.concatenate([figures, self._area_map(users_m)], dtype=np.float32)
+
+        return observe
 
     def _area_map(self, users_m: Floats) -> Floats:
         (width_m, height_m), side = self._size_m, self._side

@@ -12,7 +12,7 @@ from pettingzoo import ParallelEnv
 
 from abm.env.control import METADATA, Control
 from abm.env.options import Options, check_option
-from abm.kernels import Floats, Singles, bind, brief_kernel
+from abm.kernels import Floats, Ints, Singles, bind, brief_kernel
 from abm.learning.reward import SIGNALS
 from abm.learning.told import told_more
 from abm.model import CoverageModel
@@ -28,11 +28,12 @@ PER_USER: Final = 3
 
 
 @brief_kernel
-def _add_parts(parts: Floats, known: States, with_others: bool) -> None:
-    for me in range(len(known)):
-        parts[me] = 0
-        for sender, heard in enumerate(known[me]):
-            parts[me] += heard.objective * (with_others or sender == me)
+def _add_parts(rewards: Floats, known: States, agents: Ints, others: bool, unit: float) -> None:
+    for row, me in enumerate(agents):
+        total = 0.0
+        for sender in range(len(known)):
+            total += known[me, sender].objective * (others or sender == me)
+        rewards[row] = total / unit
 
 
 class StationsEnv(ParallelEnv, EzPickle):
@@ -66,12 +67,14 @@ class StationsEnv(ParallelEnv, EzPickle):
         self._reward, self.render_mode = reward, render_mode
         asks = SimpleNamespace(measures_alone=reward == "difference", sees_users=user_map)
         self.told_more = told_more([asks])
-        self._known = np.empty((control.stations, control.stations), STATION)
-        self._parts, self._numbers = np.empty(control.stations), np.array(control.agents)
-        self._add_parts = bind(_add_parts, self._parts, self._known, reward == "global")
         self.continue_action, self.reward_unit = control.commands.keep_on, control.reward_unit
+        self._known = known = np.empty((control.stations, control.stations), STATION)
+        self._vectors = control.features.of_stations(known, control.agents)
+        self._rewards = np.empty(len(control.agents))
+        terms = np.array(control.agents), reward == "global", float(self.reward_unit)
+        self._add_parts = bind(_add_parts, self._rewards, known, *terms)
         self.agents: list[str] = []
-        self.possible_agents = [f"station_{index}" for index in control.agents]
+        self.possible_agents = control.names.copy()
         self._idle = dict.fromkeys(self.possible_agents, self.continue_action)
         self._never = dict.fromkeys(self.possible_agents, False)
         self.action_spaces = {name: control.commands.space() for name in self._idle}
@@ -98,7 +101,9 @@ class StationsEnv(ParallelEnv, EzPickle):
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
         """Begin the run of this seed. With none: the next episode, or at first a fresh run."""
-        observations, _, infos = self._observe(self.control.reset(seed))
+        info = self.control.reset(seed)
+        self._recall = self.model.link.recaller(self._known)
+        observations, _, infos = self._observe(info)
         self.agents = self.possible_agents.copy()
         if seed is not None or not hasattr(self, "np_random"):  # SuperSuit's wrappers draw from it
             self.np_random = np.random.default_rng(self.model.settings.seed)
@@ -108,7 +113,7 @@ class StationsEnv(ParallelEnv, EzPickle):
         self, actions: Mapping[str, Any]
     ) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         """Run to the next decision time. An agent with no action, or a masked one, continues."""
-        if not isinstance(actions, Mapping):
+        if not isinstance(actions, (dict, Mapping)):  # the first is quicker to tell
             raise InputError(f"should be a dict by agent, not {shown(actions)}", "actions")
         control, names, chosen = self.control, self.possible_agents, {**self._idle, **actions}
         if len(chosen) > len(names):
@@ -121,24 +126,24 @@ class StationsEnv(ParallelEnv, EzPickle):
         return observations, rewards, self._never.copy(), dict.fromkeys(names, True), infos
 
     def _observe(self, info: dict[str, Any]) -> tuple[ByAgent, ByAgent, ByAgent]:
-        control, known, parts = self.control, self._known, self._parts
-        control.model.link.recall_all(known, control.step)
+        control = self.control
+        self._recall(control.step)
         if self._reward == "difference":
-            parts[control.agents] = list(map(control.model.world.served_alone, control.agents))
+            alone = control.model.world.served_alone
+            self._rewards[:] = [alone(station) / self.reward_unit for station in control.agents]
         else:
             self._add_parts()
-        seen = control.features.of_stations(known, self._numbers, control.step, control.users_m)
-        masks, options = control.masks(), control.options
-        observations, rewards, infos = {}, {}, {}
-        unit, packed = control.reward_unit, options.packed
+        vectors, masks = self._vectors(control.step, control.users_m), control.masks()
+        options, is_velocity, earned = control.options, control.is_velocity, self._rewards.tolist()
+        observations, rewards, infos, packed = {}, {}, {}, options.packed
         for me, name in enumerate(self.possible_agents):
-            observations[name] = packed(seen[me], masks[me])
-            rewards[name] = parts.item(control.agents[me]) / unit
+            observations[name] = packed(vectors[me], mask := masks[me])
+            rewards[name] = earned[me]
             infos[name] = own = info.copy()
-            if control.is_velocity:  # None is the only mask that a Box's `sample` takes
-                own["action_mask"], own["decides"] = None, bool(masks.item(me))
+            if is_velocity:  # None is the only mask that a Box's `sample` takes
+                own["action_mask"], own["decides"] = None, bool(mask.item())
             elif options.observation:
-                own["action_mask"] = masks[me]
+                own["action_mask"] = mask
         return observations, rewards, infos
 
     def state(self) -> Singles:
@@ -146,7 +151,7 @@ class StationsEnv(ParallelEnv, EzPickle):
         control, world = self.control, self.model.world
         users = np.column_stack([world.users_m / world.area.size_m, world.server >= 0])
         users[np.isnan(users[:, 0])] = 0, 0, -1
-        fleet = control.features.of_fleet(control.states, control.step, None)
+        fleet = control.observe_fleet(control.step, None)
         return np.concatenate([fleet, users.ravel()], dtype=np.float32)
 
     def render(self) -> Any:

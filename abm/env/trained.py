@@ -18,6 +18,7 @@ from abm.learning.base import Choice
 from abm.learning.central import Controller
 from abm.scenario import InputError, Scenario
 from abm.scenario.errors import shown
+from abm.state import STATION
 from abm.world import Area, Fleet
 
 # A new learner is tried on so many made-up observations.
@@ -98,16 +99,16 @@ class StationPolicy(Trained):
     def setup(self) -> None:
         super().setup()
         self._steer = self.commands.steer(self.station, self.briefing, self.random)
-        self._me = np.array([self.station])
+        self._known = np.empty((1, self.briefing.stations), STATION)
+        self._observe = self._features.of_stations(self._known, [self.station])
 
     def preview(self, seen: Observation) -> None:
         self._seen = seen
 
     def choose(self, seen: Observation) -> Choice:
         before = self._seen
-        (vector,) = self._features.of_stations(
-            before.heard[None], self._me, self._step(before), before.users_m
-        )
+        self._known[0] = before.heard
+        (vector,) = self._observe(self._step(before), before.users_m)
         mask = self._open[before.site].copy()
         action = self.predictors[self.station](self.options.packed(vector, mask), mask)
         return self._steer(self.commands.checked(action, f"{self.kind}'s action"), seen)
@@ -119,11 +120,12 @@ class FleetPolicy(Trained, Controller):
     def setup(self) -> None:
         super().setup()
         told = self.briefing
+        self._observe = self._features.of_fleet(self.world.stations)
         self._steers = [self.commands.steer(each, told, self.random) for each in told.fleet]
 
     def preview(self, seen: Observation) -> None:
         world, agents = self.world, list(self.predictors)
-        self._vector = self._features.of_fleet(world.stations, self._step(seen), world.users_m)
+        self._vector = self._observe(self._step(seen), world.users_m)
         self._mask = np.tile(self.commands.closed, (len(agents), 1))
         self._first = agents.index(self.station)
         for row, number in enumerate(self.briefing.fleet, self._first):
@@ -160,7 +162,7 @@ def as_learner(
     """
     inner = _unwrapped(env)
     control, is_central = inner.control, isinstance(inner, FleetEnv)
-    names = [f"station_{station}" for station in control.agents]
+    names = control.names
     if not isinstance(kind, str) or not kind:
         raise InputError(f"should be a name for the learner, not {shown(kind)}", "kind")
     if not isinstance(policy, Mapping):

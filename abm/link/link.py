@@ -109,9 +109,9 @@ class Link:
         post.recall(known, *self._memory, self._step_s, station, step)
         return known["age_s"]
 
-    def recall_all(self, known: States, step: int) -> None:
-        """Fill `known[station]` with the states that each station knows."""
-        post.recall_all(known, *self._memory, self._step_s, step)
+    def recaller(self, known: States) -> Callable[[int], None]:
+        """Return a function of the step that fills `known[station]` with what each one knows."""
+        return bind(post.recall_all, known, *self._memory, self._step_s, then=(int,))
 
 
 def _arrive(route: Any, as_sent: States, senders: Ints, messages: bytes, when: Any, _: Any) -> None:
