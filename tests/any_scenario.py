@@ -12,6 +12,7 @@ BUILT_IN = {
 }
 # As shares of the area's size. All are inside the ellipse, and on the polygon.
 PLACES = [(0.2, 0.5), (0.5, 0.3), (0.7, 0.45), (0.4, 0.6), (0.35, 0.2), (0.8, 0.3)]
+OF_A_FLEET = "airframe", "radio", "learner"
 NOTCHED = [(0, 0), (1, 0), (1, 0.5), (0.6, 0.7), (0.6, 1), (0, 1)]
 
 
@@ -60,6 +61,110 @@ class Drawn:
                 "hindsight": number % 6 == 4,
             },
         })  # fmt: skip
+        self.add_other_keys()
+
+    def add_other_keys(self):
+        """Give each table some of the keys that depend on nothing else in the scenario."""
+        tables, users = self.tables, self.tables["users"]
+        fleets = [tables["stations"], *tables.get("fleets", {}).values()]
+        kinds = [users["mobility"], users.get("placement"), tables["objective"], *tables["events"]]
+        kinds += [each.get(key) for each in (tables, *fleets) for key in OF_A_FLEET]
+        named = [(name, tables[name]) for name in ("link", "users", "output")]
+        for name, table in [*named, *((each.get("kind"), each) for each in kinds if each)]:
+            for keys in self.other_keys(name, table):
+                if self.maybe(True, 0.35):
+                    table |= keys
+
+    def other_keys(self, name, table):
+        """Return groups of keys, each of which a table may take or leave."""
+        pick, step_s, width_m = self.pick, self.step_s, self.width_m
+        walk = [{"turn_every_s": step_s * pick(0.3, 4.5)}, {"fixed_share": pick(0.5, 1)}]
+        budget = [
+            {"frequency_hz": pick(1.999e9, 2.004e9), "gain_dbi": 3},
+            {"bandwidth_hz": pick(1e5, 5e6), "noise_dbm_hz": -175, "noise_figure_db": 0},
+        ]
+        drawn = [*budget, {"decorrelation_m": pick(width_m / 10, [1, 5])}]
+        sigmas = {"sigma_los_db": 4, "sigma_nlos_db": 8} if table.get("shadowing") else {}
+        margin = {} if table.get("shadowing") else {"reliability": pick(0.3, 0.6)}
+        outside = (
+            {"outside": "keep"} if self.tables["users"]["mobility"]["kind"] == "static" else {}
+        )
+        decay = {"epsilon_decay_s": 9 * step_s} if pick(0, 1) else {"epsilon_decay_episodes": 1}
+        learning = [
+            {"epsilon": 0.5, "epsilon_min": 0.1, **decay},
+            {"epsilon_gain": 1},
+            {"actions": pick("go_to_site", "remain_relocate", "move")},
+            {"reward": pick("local", "difference"), "gamma": 0.5},
+        ]
+        tabular = [
+            *learning,
+            {"state": pick("own", "all", "shared"), "initial_value": 9},
+            {"alpha": 0.3, "alpha_min": 0.1},
+            {"centre_reward": pick(False, True), "centre_rate": 0.2},
+        ]
+        return {
+            "link": [{"broadcast_every_s": step_s * pick(0.5, 3.5)}, {"forget_after_s": step_s}],
+            "users": [{"layout_seed": 5}],
+            "output": [{"event_runs": pick(0, 1)}, {"figure_columns": 1}],
+            "uniform": [outside],
+            "clusters": [
+                outside,
+                {"clusters": pick(1, 99), "inner_share": 0.3, "sigma_m": width_m / 7},
+            ],
+            "file": [outside, {"scatter_m": width_m / 20}],
+            "random_walk": walk,
+            "gauss_markov": [*walk, {"alpha": pick(0, 1), "max_speed_m_s": 10 * self.brisk_m_s}],
+            "drift": [*walk, {"group_speed_m_s": self.brisk_m_s, "inner_share": pick(0.2, 1)}],
+            "random_waypoint": [
+                {"min_speed_m_s": self.brisk_m_s / 20, "pause_s": pick(0, step_s)},
+                {"start": pick("steady", "placement")},
+            ],
+            "commute": [
+                pick({"centres": 1}, {"centres_m": self.places_m[:2]}),
+                {"sigma_m": width_m / 9, "fixed_share": 0.3},
+                {"day_s": 20 * step_s, "leave_s": 9 * step_s, "return_s": 0, "spread_s": step_s},
+            ],
+            "trace": [{"start_s": 2.5 * step_s}, {"stay": True}, {"max_gap_s": 3 * step_s}],
+            "crowd": [{"share": pick(0, 1)}],
+            "rotary": [
+                {"weight_n": 30, "air_kg_m3": 1, "disc_m2": 0.4, "solidity": 0.04},
+                {"profile_w": 60, "induced_w": 70, "induced_m_s": 3},
+                {"tip_speed_m_s": 150, "drag_ratio": 0.5},
+            ],
+            "solar": [
+                {"recovered_share": 0.6, "panel_m2": 40, "panel_efficiency": 0.3},
+                {"mass_kg": 90, "wing_m2": 25, "lift_coefficient": 0.9},
+                {"drag_coefficient": 0.02, "propulsion_efficiency": 0.8},
+            ],
+            "free_space": [*budget, {"beam_deg": pick(40, 130)}],
+            "air_to_ground": [*drawn, sigmas, {"environment": pick("suburban", "dense_urban")}],
+            "ntn": [
+                *drawn,
+                margin,
+                {"environment": pick("urban", "dense_urban"), "band": pick("S", "Ka")},
+                {"aperture_radius_m": 0.1, "zenith_loss_db": 0.5},
+            ],
+            "fair_coverage": [{"half_share": 0.01}],
+            "log_rate": [{"reference_bit_s": 1e6}],
+            "q_learning": pick(tabular, [{"rule": "decomposed"}]),
+            "sarsa": tabular,
+            "dqn": [
+                *learning,
+                {"hidden": [8], "learning_rate": 0.01, "batch": 4, "replay": 9},
+                {"update_every": 2, "target_every": 3},
+            ],
+            "cooperative": [{"curiosity": 0}, {"horizon_s": 5 * step_s, "fade_s": 9 * step_s}],
+            "log_linear": [
+                {"temperature": 1, "final_temperature": 0.5},
+                {"trial_chance": 0.9, "far_chance": 0.5, "search_share": 0.1},
+            ],
+            "swarm": [
+                {"inertia": 0.9, "own_pull": 0.5, "swarm_pull": 1},
+                {"separation": 0, "wander": 2, "memory_s": 3 * step_s},
+            ],
+            "kmeans": [{"every_s": 4 * step_s}],
+            "replan": [{"every_s": 7 * step_s, "effort": 0.001}],
+        }.get(name, [])
 
     def pick(self, *choices):
         return self.rng.choice(choices)
