@@ -23,8 +23,10 @@ from abm.world.radio.ground import tile
 BATCH: Final = 512
 # The edge belongs to a footprint, whatever the rounding.
 EDGE: Final = 1 + 1e-12
-# The low bits of a float, which say how far it is from one point of the table to the next.
-BETWEEN_BITS: Final = 52 - 9
+# A float's fraction: the high bits pick a table's column, and the rest say how far past it is.
+COLUMN_BITS: Final = 9
+BETWEEN_BITS: Final = 52 - COLUMN_BITS
+BITS_OF_1: Final = 1023 << 52
 # A table ends at this squared distance, of about 95,000 km, unless its stations are far up.
 FURTHEST_M2: Final = 2.0**53
 TABLES_PER_OCTAVE: Final = 16  # of altitude
@@ -90,14 +92,6 @@ def table_distances_m(altitude_m: float) -> Floats:
 
 
 @kernel
-def _interpolated(table: Floats, ground_m2: float, first: np.int64) -> float:
-    bits = np.float64(ground_m2).view(np.int64) - first
-    index = np.uint64(bits >> BETWEEN_BITS)
-    share = (bits & (2**BETWEEN_BITS - 1)) * 2.0**-BETWEEN_BITS
-    return table[index] + share * (table[index + np.uint64(1)] - table[index])
-
-
-@kernel
 def _look_up(
     out: Floats, x_m: Floats, y_m: Floats, station: State, law: Any, tables: Floats
 ) -> None:
@@ -105,25 +99,32 @@ def _look_up(
     at_x, at_y, altitude_m = station.x_m, station.y_m, station.altitude_m
     scale = (law.altitude_m / altitude_m) ** 2
     nearest_m2, furthest_m2 = law.nearest_m2, law.furthest_m2
+    first, columns = np.float64(nearest_m2).view(np.int64), np.empty(len(out), np.uint32)
+    # Each user's column, and in `out` the share of the way to the next. This pass is vectorised.
     for i in range(len(out)):
         scaled_m2 = ((x_m[i] - at_x) ** 2 + (y_m[i] - at_y) ** 2) * scale
         # In this form, an absent user's NaN becomes the table's end.
-        out[i] = max(scaled_m2 if scaled_m2 < furthest_m2 else furthest_m2, nearest_m2)
-    first = np.float64(nearest_m2).view(np.int64)
+        within_m2 = max(scaled_m2 if scaled_m2 < furthest_m2 else furthest_m2, nearest_m2)
+        bits = np.float64(within_m2).view(np.int64) - first
+        columns[i] = bits >> BETWEEN_BITS
+        between = (bits & (2**BETWEEN_BITS - 1)) << COLUMN_BITS
+        out[i] = np.int64(BITS_OF_1 | between).view(np.float64) - 1
     if law.rows == 1:
-        table = tables[law.first :]
+        table, following = tables[law.first :], tables[law.first + 1 :]
         for i in range(len(out)):
-            out[i] = scale * _interpolated(table, out[i], first)
+            near, far = table[columns[i]], following[columns[i]]
+            out[i] = scale * (near + out[i] * (far - near))
         return
     level = TABLES_PER_OCTAVE * math.log2(altitude_m / law.altitude_m) - law.lowest
     row = max(0, min(int(level), law.rows - 2))
-    below, above = (
-        tables[law.first + row * law.columns :],
-        tables[law.first + (row + 1) * law.columns :],
-    )
+    below = tables[law.first + row * law.columns :]
+    above = below[law.columns :]
+    of_below, of_above = scale * (row + 1 - level), scale * (level - row)
     for i in range(len(out)):
-        low, high = _interpolated(below, out[i], first), _interpolated(above, out[i], first)
-        out[i] = scale * (low + (level - row) * (high - low))
+        column, after = np.uint64(columns[i]), np.uint64(columns[i]) + np.uint64(1)
+        near = of_below * below[column] + of_above * above[column]
+        far = of_below * below[after] + of_above * above[after]
+        out[i] = near + out[i] * (far - near)
 
 
 @kernel
