@@ -186,6 +186,23 @@ def test_limits_refuse(save, monkeypatch):
         table.read_utf8(packed, None, 100_000)
 
 
+def test_a_file_past_its_size_is_refused_unread(save, monkeypatch):
+    os.truncate(path := save(CLEAN), 10**9 + 1)
+    monkeypatch.setattr("zlib.crc32", None)
+    with pytest.raises(InputError, match="limit of 1,000,000,000 bytes"):
+        values(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "limit"),
+    [("title\n" * 99 + "x_m,y_m\n1,2\n", "98 rows above"), ("x,y" + ",a" * 10**5, "5,000 columns")],
+    ids=["titles", "columns"],
+)
+def test_a_header_past_a_limit_is_told_so(save, text, limit):
+    with pytest.raises(InputError, match=f"limit of {limit}"):
+        values(save(text))
+
+
 @pytest.mark.parametrize(("north", "east"), [(51, 0), (-17, 180), (0, 0), (70, 25), (89, 0)])
 def test_distances_and_degrees_survive_the_projection(save, north, east):
     rng, earth = np.random.default_rng(1), Geod(ellps="WGS84")

@@ -1,11 +1,10 @@
-"""Text tables and workbooks: where the rows begin is found here, and Arrow parses them."""
+"""Text tables: where the rows begin is found here, and Arrow parses them."""
 
 import csv
 import io
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any, Final
 
@@ -16,7 +15,7 @@ import pyarrow.csv
 
 from abm.readers.columns import is_header
 from abm.readers.numbers import all_bytes
-from abm.readers.table import MAX_ROWS, Table, check_limit, choose, expecting, read_utf8
+from abm.readers.table import Table, check_limit, read_utf8
 from abm.scenario import InputError
 from abm.scenario.places import FileOptions
 
@@ -34,7 +33,12 @@ def read_delimited(options: FileOptions) -> Table:
     if re.match(rb"(?i)\s*ncols\s+\d+\s+nrows", text):
         problem = f'is an ASCII grid; set {options.key("format")} = "asc"'
         raise InputError(problem, source=options.path)
-    return _table(options.path, text, *_layout(text, options, SEPARATORS))
+    return parse_text(text, options, SEPARATORS)
+
+
+def parse_text(text: bytes, options: FileOptions, separators: str, row_name: str = "line") -> Table:
+    """Return the table in some text, whose cells one of the `separators` parts."""
+    return _table(options.path, text, *_layout(text, options, separators), row_name)
 
 
 def read_plt(options: FileOptions) -> Table:
@@ -44,23 +48,6 @@ def read_plt(options: FileOptions) -> Table:
     return replace(table, roles={"id": None})
 
 
-def read_workbook(options: FileOptions) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    with expecting("workbook", options.path, CalamineError):
-        book = CalamineWorkbook.from_path(options.path)
-        full = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
-        sheet = book.get_sheet_by_name(choose(options, full, "sheets"))
-        check_limit(sheet.height * sheet.width, MAX_ROWS, "cells", options.path)
-        rows = sheet.to_python(skip_empty_area=False)
-    csv.writer(lines := io.StringIO(), delimiter="\t", lineterminator="\n").writerows(
-        [" ".join(str(cell).removesuffix(".0").split()) for cell in row] for row in rows
-    )
-    text = lines.getvalue().encode()
-    table = _table(options.path, text, *_layout(text, options, "\t"))
-    return replace(table, row_name="row {}", decimal=".")
-
-
 def _tidy(text: bytes, separator: str) -> bytes:
     """Take out the spaces that would part cells or hide an opening quote."""
     if (mark := separator.encode()) == b" ":
@@ -68,7 +55,7 @@ def _tidy(text: bytes, separator: str) -> bytes:
     return re.sub(b'[%b] +"' % mark, mark + b'"', text) if b'"' in text else text
 
 
-def _numbers(cells: list[str]) -> int:
+def count_numbers(cells: list[str]) -> int:
     return sum(bool(NUMERIC.fullmatch(cell.strip())) for cell in cells)
 
 
@@ -76,9 +63,14 @@ def _head(text: bytes, separator: str) -> list[tuple[int, list[str]]]:
     """Return the first rows that hold anything, each with its line."""
     head = _tidy(text[:HEAD_BYTES], separator).decode(errors="ignore")  # it may end in mid-letter
     reader = csv.reader(io.StringIO(head), delimiter=separator)
-    starts = iter(lambda: reader.line_num + 1, None)
-    rows = zip(starts, ([cell.strip() for cell in row] for row in reader), strict=False)
-    return list(islice((row for row in rows if any(row[1])), HEAD_ROWS))
+    rows, line = list[tuple[int, list[str]]](), 1
+    for row in reader:
+        if any(cells := [cell.strip() for cell in row]):
+            rows.append((line, cells))
+        if len(rows) == HEAD_ROWS:
+            break
+        line = reader.line_num + 1
+    return rows
 
 
 def _layout(text: bytes, options: FileOptions, separators: str) -> tuple[str, list[str], int]:
@@ -89,17 +81,21 @@ def _layout(text: bytes, options: FileOptions, separators: str) -> tuple[str, li
         for i in (i for i, (_, cells) in enumerate(rows) if is_header(cells, options)):
             line, header = rows[i]
             for early, cells in rows[:i]:
-                if len(cells) == len(header) and _numbers(cells) > 1:
+                if len(cells) == len(header) and count_numbers(cells) > 1:
                     problem = f"is data above the header on line {line}; move it below"
                     raise InputError(problem, f"line {early}", options.path)
+            check_limit(len(header), MAX_COLUMNS, "columns", options.path)
+            check_limit(i, HEAD_ROWS - 2, "rows above the header", options.path)
             if i + 1 == len(rows):
                 raise InputError("has no rows below its header; add some", source=options.path)
             below = rows[i + 1][1]
-            if not is_header(below, options) and (separator != " " or _numbers(below)):
+            if not is_header(below, options) and (separator != " " or count_numbers(below)):
                 return separator, _fitted(header, below), rows[i + 1][0]
 
     # No names that we know: the rows begin where numbers do.
-    widths = {k: [len(row) for _, row in rows if _numbers(row) > 1] for k, rows in heads.items()}
+    widths = {
+        k: [len(row) for _, row in rows if count_numbers(row) > 1] for k, rows in heads.items()
+    }
     if not (most := max(map(len, widths.values()))):
         problem = f"holds no table of positions in its first {HEAD_ROWS} rows"
         cure = f"give it columns such as lat,lon, or set {options.key('format')} or encoding"
@@ -108,7 +104,7 @@ def _layout(text: bytes, options: FileOptions, separators: str) -> tuple[str, li
     width, above = Counter(widths[separator]).most_common(1)[0][0], list[str]()
     for line, cells in heads[separator]:  # noqa: B007
         swallows_rows = any(cell.count(separator) >= width for cell in cells)
-        if _numbers(cells) > (len(cells) not in (1, width)) or swallows_rows:
+        if count_numbers(cells) > (len(cells) not in (1, width)) or swallows_rows:
             break
         above = cells
     return separator, above if len(above) == width else [""] * width, line
@@ -120,7 +116,14 @@ def _fitted(header: list[str], first: list[str]) -> list[str]:
     return (header + [""] * len(first))[: len(first)] if spare else header
 
 
-def _table(path: Path, text: bytes, separator: str, names: list[str], first_line: int) -> Table:
+def _table(
+    path: Path,
+    text: bytes,
+    separator: str,
+    names: list[str],
+    first_line: int,
+    row_name: str = "line",
+) -> Table:
     check_limit(len(names), MAX_COLUMNS, "columns", path)
     body = _tidy(text, separator)
     try:
@@ -130,6 +133,7 @@ def _table(path: Path, text: bytes, separator: str, names: list[str], first_line
             table = _parse(path, body, separator, names, first_line, quotes=False)
         except InputError:
             raise error from None
+    table.row_name = row_name + " {}"
     for cells in map(table.column, range(len(names))):
         for cell in *cells[:1], *cells[max(0, len(cells) - 10) :]:
             # A word that many rows have is a category, such as "Total" for all ages.
@@ -180,6 +184,6 @@ def _parse(path: Path, body: bytes, sep: str, names: list[str], line: int, quote
         lines[1:] += breaks.cumsum()[:-1]
         for row in np.flatnonzero(breaks):  # a stray quote takes whole rows into one cell
             parts = re.split(f"[\n{sep}]", column[row].as_py())
-            if sep != " " and len(parts) > len(names) and _numbers(parts) > 1:
+            if sep != " " and len(parts) > len(names) and count_numbers(parts) > 1:
                 raise InputError(OPEN_QUOTE, table.where(row), path)
     return table

@@ -9,11 +9,11 @@ from typing import Any, Final
 import numpy as np
 import pyarrow as pa
 
+from abm.readers import MAX_JSON_BYTES
 from abm.readers.table import MAX_ROWS, Table, arrays, check_limit, choose, expecting, read_utf8
 from abm.scenario import InputError
 from abm.scenario.places import BackdropOptions, FileOptions, sidecars
 
-MAX_JSON_BYTES: Final = 300_000_000  # it is parsed whole, into about ten times its size
 # GDAL goes by a file's contents, and some of its other formats point at files or addresses.
 BEGINNINGS: Final = {"gpkg": b"SQLite format 3\0", "shp": b"\0\0'\n", "kml": b"(?!.*<OGR).*<kml"}
 KML_STYLES: Final = ("tessellate", "extrude", "visibility", "drawOrder")
@@ -73,8 +73,8 @@ def read_layer(options: FileOptions) -> Table:
         # GDAL calls a KML document with no name by a new one each time, so it goes by number.
         layers = {name: i for i, (name, kind) in enumerate(pyogrio.list_layers(source)) if kind}
         layer = layers[choose(options, list(layers), "layers")]
+        check_limit(pyogrio.read_info(source, layer=layer)["features"], MAX_ROWS, "rows", path)
         about, _, shapes, cells = pyogrio.raw.read(source, layer=layer)
-    check_limit(len(shapes), MAX_ROWS, "rows", path)
     fields = zip(about["fields"], cells, strict=True)
     kept = {name: pa.array(own, from_pandas=True) for name, own in fields if name not in KML_STYLES}
     table = Table(path, list(kept), arrays(*kept.values()), np.arange(len(shapes)), "features[{}]")

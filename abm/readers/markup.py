@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from abm.readers import MAX_BYTES
 from abm.readers.numbers import as_text, guess_numbers, is_blank
-from abm.readers.table import MAX_BYTES, MAX_ROWS, Table, check_limit, opened
+from abm.readers.table import MAX_ROWS, Table, check_limit, opened
 from abm.scenario import InputError
 from abm.scenario.errors import shown
 from abm.scenario.places import FileOptions
@@ -126,4 +127,4 @@ def from_sumo_table(table: Table) -> Table:
     ticks = np.unique(guess_numbers(table.column(at["timestep_time"])), return_inverse=True)[1]
     cells[-1], roles["tick"], roles["time"] = pa.chunked_array([ticks]), -1, at["timestep_time"]
     merged = replace(table, roles=roles, simulated=True)
-    return replace(merged, column=lambda i: cells.get(i) or table.column(i))
+    return replace(merged, column=lambda i: cells[i] if i in cells else table.column(i))

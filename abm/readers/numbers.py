@@ -1,6 +1,7 @@
 """Numbers as people write them: either decimal mark, and grouped thousands."""
 
 import re
+import string
 from contextlib import suppress
 from typing import Any, Final
 
@@ -34,7 +35,7 @@ def as_text(cells: Any) -> Any:
     cells = pc.fill_null(pc.cast(cells, pa.string()), "")
     if not all_bytes(cells).isascii():
         cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "−", "-")
-    return pc.ascii_trim_whitespace(cells)
+    return pc.ascii_trim(cells, f"{string.whitespace}\0")  # fixed-width exports pad with NUL
 
 
 def is_blank(cells: Any) -> Bools:
@@ -101,7 +102,7 @@ def _readings(table: Table, column: int, marks: str, degrees: bool) -> dict[str,
 
 def read_numbers(table: Table, options: FileOptions, roles: dict[str, int]) -> dict[str, Floats]:
     """Return these columns' values. 1.234 or 1,234 is read as the file's other numbers show."""
-    readings, doubts = {}, {}
+    readings, ambiguous = {}, {}
     for role, column in roles.items():
         degrees = role in ("latitude", "longitude")  # in which no mark can be a grouping
         marks = ".," if degrees else options.decimal or ".,"
@@ -110,13 +111,15 @@ def read_numbers(table: Table, options: FileOptions, roles: dict[str, int]) -> d
             cell = table.column(column)[row := int(differ.argmax())].as_py()
             # Unmarked hundreds, as in 18,020 beside 950, hint that the mark groups whole numbers.
             whole = (np.abs(own["."][~differ]) >= 100).any()
-            doubts[role] = row, cell, "." if "." in cell else ",", whole
+            ambiguous[role] = row, cell, "." if "." in cell else ",", whole
     shown_marks = {mark for each in readings.values() if len(each) == 1 for mark in each}
-    if table.decimal and any(mark == table.decimal or whole for *_, mark, whole in doubts.values()):
+    if table.decimal and any(
+        mark == table.decimal or whole for *_, mark, whole in ambiguous.values()
+    ):
         shown_marks = shown_marks or {table.decimal}
 
     values = {role: next(iter(each.values())) for role, each in readings.items()}
-    for role, (row, cell, mark, beside_whole) in doubts.items():
+    for role, (row, cell, mark, beside_whole) in ambiguous.items():
         # Weights of 18.020 and 950 may both be whole, whatever the positions show.
         if len(shown_marks) != 1 or (role == "weight" and mark in shown_marks and beside_whole):
             either = " or ".join(f"{each[row]:g}" for each in readings[role].values())

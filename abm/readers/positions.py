@@ -96,7 +96,7 @@ def read_positions(table: Table, options: FileOptions, **others: int) -> tuple[P
         scales = [UNITS_M.get(unit, own_m) / own_m for unit in units]
         x, y = (x, y) if scales == [1, 1] else (x * scales[0], y * scales[1])
     told = on_earth or all(units) or options.x_column is not None or options.is_saved_copy
-    question = None if told or table.crs else _doubt(table, axes, x, y, grid, options)
+    question = None if told or table.crs else _ask_about_unit(table, axes, x, y, grid, options)
     if grid:
         x, y, on_earth = *grid.to_degrees(x, y), True
         unit = grid.name + f", {unit}" * bool(units[0]) if grid.unit_m else "degrees"
@@ -123,7 +123,9 @@ def _unit(name: str) -> str:
     return next(ends, "")
 
 
-def _doubt(table: Table, axes: list[int], x: Floats, y: Floats, grid: Any, options: Any) -> Any:
+def _ask_about_unit(
+    table: Table, axes: list[int], x: Floats, y: Floats, grid: Any, options: Any
+) -> Any:
     """GIS programs and SUMO call longitude and latitude x and y too, and others kilometres."""
     east, north = (f'"{table.names[axis]}"' for axis in axes)
     low, high = sorted([np.abs(x).max(), np.abs(y).max()])

@@ -11,6 +11,7 @@ from abm.scenario.places import FileOptions
 
 Box: TypeAlias = tuple[float, float, float, float]  # west, south, east and north, in degrees
 MAX_CELLS: Final = 5_000_000_000
+MAX_WIDTH: Final = 4_000_000  # a window holds whole rows
 # With more cells of people than this, squares of 2, 4, 8... cells a side are summed.
 MAX_PLACES: Final = 2_000_000
 WINDOW_CELLS: Final = 4_000_000
@@ -40,6 +41,7 @@ def read_raster(options: FileOptions, within: Box | None = None) -> Table:
                 corners = np.array(~grid * np.array([[west, east] * 2, [south] * 2 + [north] * 2]))
                 low, high = np.clip([corners.min(1) - 2, corners.max(1) + 3], 0, high).astype(int)
         check_limit(np.prod(high - low), MAX_CELLS, "cells", path)
+        check_limit(high[0] - low[0], MAX_WIDTH, "cells in a row", path)
         said = path.name, raster.descriptions, raster.units, raster.tags(), raster.tags(band)
         side = 1
         while not (found := _sums(raster, band, low, high, side)):

@@ -15,13 +15,12 @@ import numpy as np
 import pyarrow as pa
 import webencodings
 
+from abm.readers import MAX_TEXT_BYTES
 from abm.scenario import InputError
 from abm.scenario.errors import shown
 from abm.scenario.places import FileOptions
 
 MAX_ROWS: Final = 20_000_000
-MAX_BYTES: Final = 10_000_000_000
-MAX_TEXT_BYTES: Final = 1_000_000_000
 
 
 @dataclass
@@ -112,6 +111,6 @@ def read_utf8(path: Path, encoding: str | None, most_bytes: int = MAX_TEXT_BYTES
         for piece in webencodings.iter_decode(chunks, encoding or "utf-8", "backslashreplace")[0]:
             text.write(data := line_ends.decode(piece).encode())
             lines += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-            check_limit(max(file.tell(), path.stat().st_size), most_bytes, "bytes", path)
+            check_limit(file.tell(), most_bytes, "bytes", path)  # as unpacked
             check_limit(lines, MAX_ROWS, "rows", path)
     return text.getvalue()

@@ -1,5 +1,6 @@
 """The movement files of network simulators: ns-2 and BonnMotion."""
 
+import io
 import math
 import re
 from bisect import insort
@@ -35,9 +36,16 @@ class Order(NamedTuple):
     values: list[float]
 
 
-def _lines(path: Path, options: FileOptions) -> Iterator[tuple[int, str]]:
-    lines = map(str.strip, read_utf8(path, options.encoding).decode().split("\n"))
+def _lines(text: bytes) -> Iterator[tuple[int, str]]:
+    lines = (line.decode().strip() for line in io.BytesIO(text))
     return ((number, line) for number, line in enumerate(lines, 1) if line)
+
+
+def _count_words(text: bytes) -> int:
+    """Count them in pieces, to spare memory. One that is cut in two still begins only once."""
+    codes, piece = np.frombuffer(text, np.uint8), 1 << 20
+    visible = (codes[first : first + piece + 1] > ord(" ") for first in range(0, len(text), piece))
+    return sum(int(np.count_nonzero(each[1:] > each[:-1])) for each in visible)
 
 
 def _numbers(words: Any, line: int, path: Path) -> list[float]:
@@ -59,7 +67,9 @@ def _table(path: Path, fixes: dict[int, Any], stays: bool = True) -> Table:
 def read_bonnmotion(options: FileOptions) -> Table:
     """A line for each node, of `t x y` for each waypoint; `t x y z` after a line "#3D"."""
     path, width, fixes = options.path, 3, dict[int, Any]()
-    for number, line in _lines(path, options):
+    text = read_utf8(path, options.encoding)
+    check_limit(_count_words(text) // (4 if b"#3D" in text else 3), MAX_ROWS, "rows", path)
+    for number, line in _lines(text):
         if line.startswith("#"):
             width = 4 if line.upper() == "#3D" else width
             continue
@@ -75,7 +85,7 @@ def read_bonnmotion(options: FileOptions) -> Table:
 def read_ns2(options: Any) -> Table:
     """`set X_` and `set Y_` put a node somewhere; `setdest x y speed` sends it on its way."""
     path, orders = options.path, defaultdict[int, list[Order]](list)
-    for number, line in _lines(path, options):
+    for number, line in _lines(read_utf8(path, options.encoding)):
         if line.startswith("#") or NS2_OTHER.search(line):
             continue
         if not (match := NS2.fullmatch(" ".join(line.split()))):
@@ -100,14 +110,18 @@ def read_ns2(options: Any) -> Table:
 def _activity(options: TraceOptions, orders: dict[int, list[Order]]) -> dict[int, Any]:
     """Return when each node enters and leaves. SUMO's export parks them all there from time 0."""
     if path := options.activity_path:
-        found = ((n, NS2_ACTIVITY.search(line)) for n, line in _lines(path, options))
+        lines = _lines(read_utf8(path, options.encoding))
+        found = ((number, NS2_ACTIVITY.search(line)) for number, line in lines)
         at_s = {(int(m[2]), m[3]): _numbers([m[1]], n, path)[0] for n, m in found if m}
         for node in orders:
             if not at_s.get((node, "start"), math.inf) < at_s.get((node, "stop"), -math.inf):
                 raise InputError(f"does not start and stop node {node}; export it anew", "", path)
         return {node: (at_s[node, "start"], at_s[node, "stop"] - 0.001) for node in orders}
     # Its mark is that each node is first sent to where it stands.
-    marked = (len(o) > 2 and o[2].values[:2] == o[0].values + o[1].values for o in orders.values())
+    marked = (
+        len(own) > 2 and own[2].values[:2] == [*own[0].values, *own[1].values]
+        for own in orders.values()
+    )
     if options.stay or not all(marked):
         return {}
     spans_s = {node: (own[2].time_s, own[-1].time_s) for node, own in orders.items()}

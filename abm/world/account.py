@@ -53,6 +53,8 @@ def what_was_read(scenario: Scenario) -> Iterator[str]:
             kept, clip = laid(scenario), area.settings.clip
             parts.append(f"{_rounded(kept.people)} people" if kept.people else "no weights")
             parts[-1] += ", from densities" if options.density else ""
+            if options.density is None and (other := kept.people_if_densities()):
+                parts[-1] += f" as counts ({_rounded(other)} with density = true)"
             if clip and kept.weights is not None:
                 parts[-1] += f", {_rounded(kept.weights.sum())} of them in the area"
             elif clip:

@@ -44,6 +44,12 @@ class FromFile(Placement, kind="file"):
     @classmethod
     def complete(cls, scenario: Scenario) -> Scenario:
         places = laid(scenario := fit_area(scenario))
+        given, users = scenario.users.placement, scenario.users
+        capacities = (each.stations.capacity for each in scenario.by_fleet.values())
+        total_matters = not users.people and (users.demand_bit_s or any(capacities))
+        unsaid = given.density is None and not given.is_saved_copy
+        if total_matters and unsaid and places.may_be_densities():
+            raise places.density_question(given)
         if scenario.users.count or places.weights is not None:
             return scenario
         if len(places.positions_m) > MAX_USERS:

@@ -26,6 +26,7 @@ MOST_PER_KM2: Final = 500_000
 DENSITY: Final = re.compile(
     r"(?i)dens|dichte|_pd_|km[ _^]?-?[2²]|sq[a-z]*[ _.]*k(m|ilo)|per[ _]?km"
 )
+COUNTS: Final = re.compile(r"(?i)pop|ppp|count(?!r|y)|people|person|census")
 KEEP: Final = '; or set users.placement.outside = "keep"'
 
 
@@ -66,9 +67,29 @@ class Laid:
         most = np.array([weights.argmax()])
         packed = table.cell is not None and weights[most] > MOST_PER_KM2 * self._areas_km2(most)
         if settings.density is None and (packed or DENSITY.search(table.about)):
-            cure = f"if so, set {settings.key('density')} = true, and if it has counts, false"
-            raise InputError(f"may hold people per km²; {cure}", source=table.path)
+            raise self.density_question(settings)
         return weights
+
+    def density_question(self, settings: Any) -> InputError:
+        cure = f"if so, set {settings.key('density')} = true, and if it has counts, false"
+        return InputError(
+            f"may hold people per km²; {cure}", source=self.places.positions.table.path
+        )
+
+    def people_if_densities(self) -> float | None:
+        """Return what a raster holds if its values are densities, where that differs by over 2%."""
+        weights = self.places.weights
+        if weights is None or self.places.positions.table.cell is None:
+            return None
+        some = np.arange(0, len(weights), len(weights) // 1_000 + 1)
+        cell_km2 = np.average(self._areas_km2(some), weights=weights[some])
+        return float(cell_km2 * weights.sum()) if abs(cell_km2 - 1) > 0.02 else None
+
+    def may_be_densities(self) -> bool:
+        """Whether a raster has fractions of people, and no word to show that they are counts."""
+        if not self.people_if_densities() or COUNTS.search(self.places.positions.table.about):
+            return False
+        return bool(np.mod(self.places.weights, 1).any())  # type: ignore[arg-type]
 
     def _areas_km2(self, rows: Ints) -> Floats:
         """The map keeps areas, so they are true whatever grid the file is on."""
