@@ -74,3 +74,18 @@ def test_a_study_of_format_2_opens_whole():
     study = abm.read_study(FORMAT_2 / "study")
     assert study.runs["seed"].tolist() == [1, 2]
     assert study.runs["final_objective"].gt(0).all()
+
+
+@pytest.mark.parametrize("name", ["best.npz", "curves.parquet", "summary.json", "scenario.toml"])
+def test_damage_to_a_result_with_no_checksums_gives_one_line(tmp_path, name):
+    path = shutil.copytree(FORMAT_1 / "run", tmp_path / "run") / name
+    whole, rng, refused = path.read_bytes(), np.random.default_rng(1), 0
+    for place in -rng.integers(1, min(len(whole), 400), 60):  # the archives' lists are at the end
+        path.write_bytes(whole[:place] + b"\x7f" + whole[place:][1:])
+        try:
+            result = abm.read_result(path.parent)
+            result.arrays("best"), result.episodes, result.curves
+        except abm.InputError as error:
+            refused += 1
+            assert name in str(error)
+    assert refused

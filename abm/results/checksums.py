@@ -1,13 +1,32 @@
-"""The SHA-256 of each file in a folder of results, in the form that `sha256sum -c` reads."""
+"""Finding damage in a folder of results: by SHA-256, in the form that `sha256sum -c` reads."""
 
 import hashlib
+import tomllib
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
+from zipfile import BadZipFile
+
+from pyarrow import ArrowException
 
 from abm.results.folder import whole_file
 
 CHECKSUMS: Final = "SHA256SUMS"
+# What the libraries raise on a damaged file, in a folder that has no checksums to tell first.
+DAMAGE: Final = (
+    *(ValueError, LookupError, RuntimeError, OverflowError, OSError, EOFError),
+    *(BadZipFile, zlib.error, ArrowException),
+)
+SAVED_TABLES: Final = {"time", "area", "users", "learner", "output"}
+
+
+def saved_tables(toml: str) -> dict[str, Any]:
+    """Parse a saved scenario. One that is cut short may still be TOML, but lacks a table."""
+    tables = tomllib.loads(toml)
+    if not tables.keys() >= SAVED_TABLES:
+        raise EOFError
+    return tables
 
 
 def checksum(content: bytes | Path) -> str:

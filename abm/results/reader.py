@@ -2,22 +2,18 @@
 
 import io
 import json
-import tomllib
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, Final, Self
-from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from abm.results.checksums import CHECKSUMS, Checksums
+from abm.results.checksums import CHECKSUMS, DAMAGE, Checksums, saved_tables
 from abm.results.folder import new_folder
 from abm.results.recorder import FORMAT
 from abm.scenario import InputError
@@ -35,7 +31,8 @@ class RunFiles:
         try:
             self.summary: dict[str, Any] = json.loads(self._bytes("summary.json"))
             later = self.summary["format"] > FORMAT
-        except (ValueError, LookupError, TypeError, OSError):
+            self._steps_done = 0 if later else int(self.summary["steps_done"])
+        except (*DAMAGE, TypeError):
             problem = "has no readable summary.json; give the folder of one run"
             raise InputError(problem, source=folder) from None
         if later:
@@ -89,7 +86,7 @@ class RunFiles:
             yield file
         except InputError:
             raise
-        except (ValueError, OSError, EOFError, BadZipFile, zlib.error, pa.ArrowException) as error:
+        except DAMAGE as error:
             raise InputError(f"is damaged or cut short; {CURE}", source=source) from error
 
     def table(self, name: str) -> pd.DataFrame | None:
@@ -121,10 +118,7 @@ class RunFiles:
     def settings(self) -> dict[str, Any]:
         """The scenario's tables, with every default filled in."""
         with self._reading("scenario.toml"):
-            tables = tomllib.loads(self.scenario_toml)
-            if not self._checksums.digests and "output" not in tables:
-                raise EOFError  # that is the last table
-        return tables
+            return saved_tables(self.scenario_toml)
 
     @cached_property
     def scenario_toml(self) -> str:
@@ -153,7 +147,7 @@ class RunFiles:
             if not file:
                 return None
             table = pd.read_csv(file)
-            lacks_rows = len(table) * self.settings["time"]["steps"] < self.summary["steps_done"]
+            lacks_rows = len(table) * self.settings["time"]["steps"] < self._steps_done
             if lacks_rows or not self._bytes("episodes.csv").endswith(b"\n"):
                 raise EOFError
             return table
@@ -171,8 +165,9 @@ class RunFiles:
     def _curves_of(self, column: str) -> pd.DataFrame | None:
         if (table := self.table("curves")) is None or column not in table:
             return None
-        table["run_step"] += (table["steps"] - 1) / 2
-        return table.pivot(index="run_step", columns="station", values=column)
+        with self._reading("curves.parquet"):
+            table["run_step"] += (table["steps"] - 1) / 2
+            return table.pivot(index="run_step", columns="station", values=column)
 
     @cached_property
     def map(self) -> dict[str, NDArray[Any]]:

@@ -2,9 +2,6 @@
 
 import io
 import json
-import tomllib
-import zipfile
-import zlib
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +12,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, NonNegativeInt
 
 from abm import __version__
-from abm.results.checksums import CHECKSUMS, Checksums
+from abm.results.checksums import CHECKSUMS, DAMAGE, Checksums, saved_tables
 from abm.scenario import InputError
 
 if TYPE_CHECKING:
@@ -127,7 +124,7 @@ def _read_manifest(folder: Path) -> Manifest:
             for number in (*range(len(manifest.combinations)), *failed):
                 manifest.levels(number)
             return manifest
-    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+    except (*DAMAGE, TypeError):
         problem = "has no readable study.json; give the folder of a study, or a new one"
         raise InputError(problem, source=folder) from None
     raise InputError("was written by a later version; upgrade Skycover", source=folder)
@@ -162,10 +159,10 @@ class StudyFiles:
     def settings(self, combination: int) -> dict[str, Any]:
         """Return the tables of a combination's scenario."""
         try:
-            return tomllib.loads(self._bytes(name := scenario_name(combination)).decode())
+            return saved_tables(self._bytes(name := scenario_name(combination)).decode())
         except FileNotFoundError:
             raise self._damaged(name, "is missing") from None
-        except (UnicodeDecodeError, tomllib.TOMLDecodeError):
+        except DAMAGE:
             raise self._damaged(name) from None
 
     def run(self, combination: int, seed: int) -> dict[str, NDArray[Any]]:
@@ -185,7 +182,7 @@ class StudyFiles:
                 return arrays | {"samples": archive.get("samples", unknown)}
         except FileNotFoundError:
             return {}
-        except (EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error):
+        except DAMAGE:
             raise self._damaged(name) from None
 
     @cached_property
