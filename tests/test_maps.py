@@ -107,6 +107,19 @@ def test_each_degree_line_lies_where_its_label_says(latitude, longitude, log_siz
             assert np.abs(off * np.cos(np.radians(found[0])) ** axis).max() < 1e-5
 
 
+def test_an_area_with_no_land_about_it_is_not_drowned():
+    assert not backdrop(Ground(np.full(2, 300e3), centre_deg=(32, -40))).water
+    isle, sea_m = Ground(np.full(2, 70e3), centre_deg=(37.78, -25.5)), (0, 0, 10e3, 10e3)
+    assert backdrop(isle, sea_m).water
+
+
+@pytest.mark.parametrize(("centre_deg", "says"), [((43.695, 7.265), True), ((40.42, -3.7), False)])
+def test_a_small_map_says_where_it_lacks_a_shore(centre_deg, says):
+    """Nice is on the sea, and Madrid is not."""
+    under = backdrop(Ground(np.full(2, 2e3), centre_deg=centre_deg))
+    assert ("Shore not drawn" in under.credit) == says and not under.coasts_m
+
+
 def test_north_points_at_the_pole():
     under = backdrop(Ground(np.full(2, 1e6), centre_deg=(90, 0)))
     assert under.north == pytest.approx([-(0.5**0.5)] * 2, abs=1e-3)

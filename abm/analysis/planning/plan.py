@@ -76,7 +76,7 @@ def conclude(
     count = sizing.chosen
     problem, best = census.problem.with_counts([count]), sizing.best[count]
     server, stations = problem.judge(best.placement)[1], problem.states(best.placement)
-    served = np.bincount(server + 1, census.each_people, len(stations) + 1)[1:]
+    served = np.bincount(server + 1, census.each_people, len(stations) + 1)[1:].astype(float)
     loads = np.zeros(len(stations))
     for instant in problem.instants if problem.service.has_limits else ():
         loads = np.maximum(loads, _loads(instant, stations))

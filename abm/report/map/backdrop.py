@@ -27,6 +27,8 @@ NAMES: Final = "#4A4A4A"
 
 # The atlas' shores err by a kilometre or so. On a smaller map they would mislead.
 LEAST_SHORE_M: Final = 8_000
+SHORE_ERROR_M: Final = 2_000
+NO_SHORE: Final = "Shore not drawn at this scale"
 MOST_RADIUS_M: Final = 10_000_000  # of what is drawn of the Earth: a little past a hemisphere
 MOST_TOWNS: Final = 60
 STEPS_DEG: Final = (*(n * 10.0**power for power in range(-6, 1) for n in (1, 2, 5)), 10, 15, 30)
@@ -80,10 +82,7 @@ def backdrop(ground: Ground, box_m: Box | None = None, detail: int = 2_000) -> B
 
     Lines keep about `detail` points across the box.
     """
-    margin_m = 0.1 * ground.size_m.max()
-    west, south, east, north = map(
-        float, box_m or (-margin_m, -margin_m, *ground.size_m + margin_m)
-    )
+    west, south, east, north = map(float, box_m or _surroundings(ground))
     view = _View(ground, box_m := (west, south, east, north), detail)
     parts: dict[str, Any] = {
         "area_m": view.rings(ground.rings_m),
@@ -91,8 +90,13 @@ def backdrop(ground: Ground, box_m: Box | None = None, detail: int = 2_000) -> B
         "labels": [label for label in ground.labels if view.box.contains(*label[1:])],
     }
     if ground.centre_deg:
-        parts |= _Globe(view, ground.centre_deg).parts()
+        parts |= _Globe(view, ground, ground.centre_deg).parts()
     return Backdrop(box_m, **parts)
+
+
+def _surroundings(ground: Ground) -> Box:
+    margin_m = 0.1 * ground.size_m.max()
+    return -margin_m, -margin_m, *ground.size_m + margin_m
 
 
 class _View:
@@ -131,8 +135,8 @@ class _View:
 class _Globe:
     """The part of the Earth that a view shows."""
 
-    def __init__(self, view: _View, centre_deg: tuple[float, float]) -> None:
-        self._view, self._centre_deg = view, centre_deg
+    def __init__(self, view: _View, ground: Ground, centre_deg: tuple[float, float]) -> None:
+        self._view, self._ground, self._centre_deg = view, ground, centre_deg
         radius_m = np.hypot(*(view.box.corners() - view.centre_m).T).max()
         # On this map, an angle a from the centre lies at 2 R sin(a / 2).
         self._within_deg = 2.02 * math.degrees(math.asin(min(radius_m, MOST_RADIUS_M) / 12.7e6))
@@ -150,21 +154,35 @@ class _Globe:
 
     def parts(self) -> dict[str, Any]:
         parts = {"towns": self._towns(), "north": self._north(), **self._graticule()}
-        if max(self._view.box.size) >= LEAST_SHORE_M:
-            parts |= self._land()
-        return parts | {"credit": atlas.CREDIT if parts["towns"] or "water" in parts else ""}
-
-    def _land(self) -> dict[str, Any]:
-        view, near = self._view, (self._centre_deg, self._within_deg)
-        rings_deg = joined(atlas.lines("land", *near))
+        rings_deg = joined(atlas.lines("land", self._centre_deg, self._within_deg))
         rings_m = self._metres(rings_deg)
         cuts = np.flatnonzero(atlas.on_tiles_edge(rings_deg)) + 1
-        coasts_m = view.lines(np.insert(rings_m, cuts, np.nan, axis=0))
+        coasts_m, box = np.insert(rings_m, cuts, np.nan, axis=0), self._view.box
+        if max(box.size) >= LEAST_SHORE_M:
+            parts |= self._land(parted(rings_m), coasts_m)
+        notes = [atlas.CREDIT] if parts["towns"] or "water" in parts else []
+        if max(box.size) < LEAST_SHORE_M:
+            west, south, east, north = box.padded(SHORE_ERROR_M).extents
+            wider = _View(self._ground, (west, south, east, north), 100)
+            notes = [NO_SHORE, *notes] if wider.lines(coasts_m) else notes
+        return parts | {"credit": ". ".join(notes)}
+
+    def _land(self, rings_m: list[Floats], coasts_m: Floats) -> dict[str, Any]:
+        """Return nothing where the atlas has only sea about the area, which would then drown.
+
+        It may be an island that is too small for the atlas, or a made-up one.
+        """
+        view, ground = self._view, self._ground
+        land_m = view.rings(rings_m)
+        around = _View(ground, _surroundings(ground), 100)
+        if not (land_m or ground.rings_m or around.rings(rings_m)):
+            return {}
+        borders_deg = joined(atlas.lines("borders", self._centre_deg, self._within_deg))
         return {
             "water": True,
-            "land_m": view.rings(parted(rings_m)),
-            "coasts_m": [line_m for line_m in coasts_m if len(line_m) > 1],
-            "borders_m": view.lines(self._metres(joined(atlas.lines("borders", *near)))),
+            "land_m": land_m,
+            "coasts_m": [line_m for line_m in view.lines(coasts_m) if len(line_m) > 1],
+            "borders_m": view.lines(self._metres(borders_deg)),
         }
 
     def _towns(self) -> list[Label]:

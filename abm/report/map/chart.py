@@ -220,7 +220,7 @@ class Chart:
         if self._ground.centre_deg:
             self._margins(under)
             room.keep_clear(west, south, (east - west) / 4, 20 * pt_m)
-            room.keep_clear(east, south, 130 * pt_m, 9 * pt_m)
+            room.keep_clear(east, south, 3.3 * len(under.credit) * pt_m, 9 * pt_m)
             room.keep_clear(east, north, 28 * pt_m, 32 * pt_m)
         self._name(under.labels, room, MOST_LABELS, color=inks.LAYER_NAMES)
         towns = self._name(under.towns, room, MOST_TOWNS)
