@@ -49,7 +49,7 @@ def save_policy(learners: Sequence[Learner], file: IO[bytes]) -> None:
             if np.asarray(array).dtype.hasobject:
                 raise learner.misuse("policy", f"gave objects as {name!r}; give numbers or text")
             arrays[f"station_{learner.station}/{name}"] = array
-    np.savez(file, allow_pickle=False, **arrays)
+    np.savez(file, **arrays)
 
 
 def restore_policy(learners: Sequence[Learner], path: Path) -> None:
