@@ -64,7 +64,8 @@ def ends_well(kind, path):
     return True
 
 
-@pytest.mark.filterwarnings("error")
+# pyproj's own, for one point, under NumPy before 2.4.
+@pytest.mark.filterwarnings("error", "ignore:Conversion of an array:DeprecationWarning")
 @pytest.mark.parametrize(("kind", "name", "content"), SEEDS, ids=[seed[1] for seed in SEEDS])
 def test_a_damaged_file_gives_a_world_or_one_line(tmp_path, kind, name, content):
     path, rng = tmp_path / name, random.Random(1)
