@@ -58,7 +58,7 @@ def _brief(world: World, fleet: Fleet) -> Briefing:
         reach_m=fleet.radio.reach_m,
         reaches_m=np.array(reaches_m, float),
         reach_by_altitude_m=tuple(map(_reach_by_altitude_m, world.fleets)),
-        capacities=world.service.terms["seats"][world.stations["fleet"]].astype(float),
+        capacities=world.service.terms["max_users"][world.stations["fleet"]].astype(float),
         counts_users=scenario.objective.kind == "coverage",
         speeds_m_s=np.array(
             [each.airframe.speed_m_s for each in world.fleets for _ in each.numbers]

@@ -59,14 +59,15 @@ def _check_used(scenario: Scenario, overridden: list[str]) -> None:
     for key in overridden:
         family, dot, rest = key.partition(".")
         if family == MAIN_FLEET and dot and "stations.count" not in overridden:
-            cure = f"set fleets.{_first_moving(scenario)}.{rest}, or add some with stations.count"
+            name = max(scenario.fleets, key=lambda name: scenario.fleets[name].moves)
+            cure = f"set fleets.{name}.{rest}, or add some with stations.count"
             raise InputError(f"changes nothing, as all stations are in [fleets]; {cure}", key)
         if family not in ("radio", "learner"):
             continue
         fleets = {
             name: getattr(fleet, family)
             for name, fleet in scenario.fleets.items()
-            if family == "radio" or _airframe(fleet).moves
+            if family == "radio" or fleet.moves
         }
         if fleets and all(fleets.values()):
             cure = f"set fleets.{next(iter(fleets))}.{key}"
@@ -75,10 +76,6 @@ def _check_used(scenario: Scenario, overridden: list[str]) -> None:
 
 def _airframe(fleet: Stations) -> type[Airframe]:
     return KINDS["airframe"][fleet.airframe.kind]
-
-
-def _first_moving(scenario: Scenario) -> str:
-    return max(scenario.fleets, key=lambda name: _airframe(scenario.fleets[name]).moves)
 
 
 def _with_start_altitudes(scenario: Scenario) -> Scenario:
@@ -109,7 +106,7 @@ def _complete_fleets(scenario: Scenario, area: Area) -> Scenario:
         if name == MAIN_FLEET:
             scenario = scenario.model_copy(update=own | {"stations": alone.stations})
             continue
-        if not _airframe(alone.stations).moves:
+        if not alone.stations.moves:
             if scenario.fleets[name].learner:
                 raise InputError(
                     "is for stations that move; leave it out", f"fleets.{name}.learner"
@@ -209,7 +206,7 @@ def _check_failure(event: Failure, scenario: Scenario, area: Area, key: str) -> 
         raise InputError(problem, f"{key}.fleet")
     if event.centre_m:
         _check_inside(event.centre_m, area, f"{key}.centre_m", of_station=True)
-        if not event.fleet and all(_airframe(each.stations).moves for each in fleets.values()):
+        if not event.fleet and all(each.stations.moves for each in fleets.values()):
             problem = f"is missing, and there are no towers to fail; use one of {', '.join(fleets)}"
             raise InputError(problem, f"{key}.fleet")
 

@@ -222,7 +222,9 @@ class CoverageModel(RegisterModel, Kind):
         """Only a class that has its own `step` pays for a Python loop."""
         classes = self.user_class, self.station_class
         stepping = [each for each in classes if each.step is not mesa.Agent.step]
-        for step in range(self._episode_steps if stepping else 0):
+        if not stepping:
+            return
+        for step in range(self._episode_steps):
             yield self.clock.at(step, AGENTS)
             self.step_agents(stepping)
 

@@ -11,6 +11,7 @@ from plain_service import plain_service, plain_worth, with_terms
 import abm
 from abm.state import hovering
 from abm.world import World
+from abm.world.service.bounds import upper_bounds
 from abm.world.service.shares import spectral_efficiency
 
 TOWN = {
@@ -49,7 +50,7 @@ def test_assignment_rates_and_objectives_match_a_plain_implementation(tables):
 
     service, given = world.service, (world.users_m, world.stations, world.weights)
     assert service.value(*given) == pytest.approx(row["objective"].sum())
-    assert (service.most(*given) >= row["objective"] * (1 - 1e-9)).all()
+    assert (upper_bounds(service, *given) >= row["objective"] * (1 - 1e-9)).all()
 
 
 @pytest.mark.parametrize("terms", [{"stations.capacity": 70}, {"users.demand_bit_s": 1e6}])

@@ -8,6 +8,7 @@ import abm
 from abm.state import hovering
 from abm.world import World
 from abm.world.radio import tr38811
+from abm.world.service.bounds import link_chances
 
 EARTH_M = 6_371e3
 
@@ -49,7 +50,9 @@ def test_ntns_mean_count_is_the_standards(environment, frequency_hz, band, power
 
     stations = hovering(np.array([[80e3, 80e3]]), altitude_m)
     assert mean_count(world, stations) == pytest.approx(chance.sum(), rel=0.01)
-    assert world.service.chances(world.users_m, stations).sum() == pytest.approx(chance.sum(), 1e-3)
+    assert link_chances(world.service, world.users_m, stations).sum() == pytest.approx(
+        chance.sum(), 1e-3
+    )
 
 
 @pytest.mark.parametrize("sigma_db", [0, 6])

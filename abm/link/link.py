@@ -10,7 +10,7 @@ import numpy as np
 from abm.clock import DELIVER, Clock
 from abm.kernels import Floats, Ints, bind, new_key
 from abm.learning import Observation
-from abm.link import post
+from abm.link import messages
 from abm.link.wiring import Wiring
 from abm.scenario import Scenario
 from abm.state import STATION, UNHEARD, States, copied
@@ -25,15 +25,18 @@ class Link:
         self._stations, self._clock, self._time = stations, clock, scenario.time
         self._step_s, self._key, count = scenario.time.step_s, new_key(rng), len(stations)
         # Memory is taken only for the rows that are written: those of stations that miss messages.
-        posts, self._stamps = (np.zeros((count + 1, count), kind) for kind in (STATION, post.STAMP))
-        self._boxes = np.empty((count, count), np.int16)
+        stored, self._stamps = (
+            np.zeros((count + 1, count), kind) for kind in (STATION, messages.STAMP)
+        )
+        self._rows = np.empty((count, count), np.int16)
         self._outgoing = np.empty(count, np.int16), np.zeros(count, STATION)  # who speaks, and what
-        self._mail = posts, self._stamps, self._boxes, stations
-        self._memory = *self._mail, UNHEARD, scenario.forget_after_s / self._step_s + 1e-9
+        self._store = stored, self._stamps, self._rows, stations
+        self._memory = *self._store, UNHEARD, scenario.forget_after_s / self._step_s + 1e-9
         known = np.zeros(count, STATION)
         self._known = known.view(np.uint8).data
-        self._recall = bind(post.recall, known, *self._memory, self._step_s, then=(int, int))
-        self._wiring, self._is_held = Wiring(scenario, stations), False
+        self._recall = bind(messages.recall, known, *self._memory, self._step_s, then=(int, int))
+        self._wiring = Wiring(scenario, stations)
+        self._is_held = False  # whether a user has the graph, and so may edit it
         self.rewire()
 
     @property
@@ -70,24 +73,26 @@ class Link:
             self._wiring.note()
 
     def _sender(self, delay: int, losses: Floats) -> Callable[[bool, int, int], None]:
-        route, before = (*self._mail, losses, self._wiring.range_m2), UNHEARD.repeat(len(losses))
+        route, before = (*self._store, losses, self._wiring.range_m2), UNHEARD.repeat(len(losses))
         if not delay:
-            return bind(post.send_now, *route, *self._outgoing, before, then=(bool, int, int))
-        compose = bind(post.compose, *self._outgoing, self._stations, before, then=(bool,))
+            return bind(messages.send_now, *route, *self._outgoing, before, then=(bool, int, int))
+        compose = bind(messages.compose, *self._outgoing, self._stations, before, then=(bool,))
         has_range = self._wiring.range_m2 < np.inf
 
         def send_later(everyone: bool, step: int, key: int) -> None:
             if (count := compose(everyone)) and step + delay < self._time.steps:
                 senders, outbox = self._outgoing
                 as_sent = copied(self._stations) if has_range else self._stations
-                messages = as_sent, senders[:count].copy(), outbox[:count].tobytes()
-                arrive = partial(_arrive, route, *messages, (step, step + delay, key))
+                in_flight = as_sent, senders[:count].copy(), outbox[:count].tobytes()
+                arrive = partial(_arrive, route, *in_flight, (step, step + delay, key))
                 self._clock.at(step + delay, DELIVER).callbacks.append(arrive)
 
         return send_later
 
     def begin_episode(self) -> None:
-        self._boxes[:], self._stamps["received"][-1] = len(self._stations), -np.inf
+        """Point every station at the shared row, and have that long expired."""
+        self._rows[:] = len(self._stations)
+        self._stamps["received"][-1] = -np.inf
 
     def broadcast(self, step: int, everyone: bool) -> None:
         """Send the state of every station, or of those whose position or count has changed."""
@@ -106,14 +111,14 @@ class Link:
     def ages_s(self, station: int, step: int) -> Floats:
         """Return the age of what a station knows of each. Any thread may ask, unlike `recall`."""
         known = np.zeros(len(self._stations), STATION)
-        post.recall(known, *self._memory, self._step_s, station, step)
+        messages.recall(known, *self._memory, self._step_s, station, step)
         return known["age_s"]
 
     def recaller(self, known: States) -> Callable[[int], None]:
         """Return a function of the step that fills `known[station]` with what each one knows."""
-        return bind(post.recall_all, known, *self._memory, self._step_s, then=(int,))
+        return bind(messages.recall_all, known, *self._memory, self._step_s, then=(int,))
 
 
-def _arrive(route: Any, as_sent: States, senders: Ints, messages: bytes, when: Any, _: Any) -> None:
-    arguments: Any = *route, as_sent, senders, np.frombuffer(messages, STATION), *when
-    post.deliver(*arguments)
+def _arrive(route: Any, as_sent: States, senders: Ints, outbox: bytes, when: Any, _: Any) -> None:
+    arguments: Any = *route, as_sent, senders, np.frombuffer(outbox, STATION), *when
+    messages.deliver(*arguments)

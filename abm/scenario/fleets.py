@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from abm.scenario.errors import InputError, shown
 from abm.scenario.fields import Count, Index, Length, Point, Seconds, Size, Speed, limit, table
-from abm.scenario.kinds import kind_of
+from abm.scenario.kinds import KINDS, kind_of
 from abm.scenario.places import PointSettings
 
 MAX_STATIONS: Final = 1_000
@@ -94,6 +94,11 @@ class Stations(PointSettings):
             if not all(low_m <= each_m <= high_m for each_m in altitudes_m):
                 raise InputError(f"is outside altitude_range_m; use {low_m:g} to {high_m:g}", key)
         return self
+
+    @property
+    def moves(self) -> bool:
+        """Whether its stations have a learner to send them anywhere. Towers have none."""
+        return bool(KINDS["airframe"][self.airframe.kind].moves)
 
     @property
     def altitude_span_m(self) -> tuple[float, float]:

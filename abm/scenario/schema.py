@@ -24,7 +24,7 @@ from abm.scenario.fields import (
     table,
 )
 from abm.scenario.fleets import MAIN_FLEET, FleetName, FleetSettings, Stations
-from abm.scenario.kinds import KINDS, kind_of
+from abm.scenario.kinds import kind_of
 from abm.scenario.output import Output
 
 MAX_USERS: Final = 10_000_000
@@ -209,7 +209,7 @@ class Scenario(Settings):
         periods_s = (
             fleet.decide_every_s or self.time.step_s
             for fleet in (self.stations, *self.fleets.values())
-            if fleet.count and KINDS["airframe"][fleet.airframe.kind].moves
+            if fleet.count and fleet.moves
         )
         return min(periods_s, default=self.time.step_s)
 

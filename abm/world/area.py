@@ -78,6 +78,7 @@ class Area:
         self.is_ellipse = self.settings.shape == "ellipse"
         self.size_m = np.array(self.settings.size_m)
         self.centre_m = self.size_m / 2
+        # As the kernels take it: the half sizes, and `rounded`: 1 for an ellipse, or else 0.
         self.outline = (*self.centre_m.tolist(), float(self.is_ellipse))
 
     def __eq__(self, other: object) -> bool:

@@ -157,7 +157,7 @@ def _fit(
     half_m = np.ceil(half_m + 0.5)
     for name, alone in scenario.by_fleet.items():
         given = alone.stations
-        if given.sites.path or not KINDS["airframe"][given.airframe.kind].moves:
+        if given.sites.path or not given.moves:
             continue
         spacing_m = given.sites.spacing_m or _fitted_spacing_m(alone, extent_m)
         scenario = scenario.changed(f"{table_of(name)}.sites.spacing_m", spacing_m)

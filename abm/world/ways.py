@@ -63,7 +63,7 @@ def _pull(
     ends_m: Any, triangles: Ints, parents: Ints, distances_m: Floats, corners_m: Any, across: Ints
 ) -> tuple[Any, Ints]:
     """Return the bends of each way between two `ends_m`, and the way that each is of."""
-    bends_m, ways = [0j][:0], [0][:0]
+    bends_m, ways = [0j][:0], [0][:0]  # empty, but so that Numba knows their types
     for way in range(len(ends_m)):
         chain = _chain(triangles[way, 0], triangles[way, 1], parents, distances_m)
         apex = left = right = ends_m[way, 0]

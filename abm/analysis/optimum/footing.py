@@ -14,6 +14,7 @@ from abm.world.radio.budget import ShadowedRadio
 from abm.world.radio.channel import FOOTPRINT
 from abm.world.radio.shadowing import WIDEST_DRAW
 from abm.world.service import Service
+from abm.world.service.bounds import link_chances
 
 ALTITUDES: Final = 257
 DISTANCES: Final = 2_048
@@ -66,7 +67,7 @@ def _footing(service: Service, fleet: Fleet, lowest_m: float, highest_m: float) 
         ray_m = np.linspace(near_m, far_m, DISTANCES)
         stations = _above_origin(fleet, altitudes_m)
         if law.fades:
-            chances = service.chances(_along_x(ray_m), stations)
+            chances = link_chances(service, _along_x(ray_m), stations)
             served = chances > chances.max() / 2
         else:
             served = service.links(_along_x(ray_m), stations) > 0
@@ -106,7 +107,7 @@ def most_anywhere(problem: Problem, party: Party) -> float:
     if service.demand_bit_s:
         room_hz = given["band_hz"] * given["beams"]
         fit = np.interp(room_hz, needs_hz, each * np.arange(len(needs_hz)))
-    count = np.floor([min(fit * (1 + 1e-9), given["seats"])])
+    count = np.floor([min(fit * (1 + 1e-9), given["max_users"])])
     used_hz = given["band_hz"] * np.minimum(given["beams"], count * service.people)
     (most,) = service.objective.most(count, used_hz * bit_s_hz[0], service.people)
     if problem.weights is not None and count[0]:

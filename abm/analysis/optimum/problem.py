@@ -261,5 +261,5 @@ def rescaled(service: Service, factor: float) -> Service:
     """Return the service of users who each stand for so many times more people."""
     service = copy.copy(service)
     service.people, service.terms = service.people * factor, service.terms.copy()
-    service.terms["seats"] = np.maximum(np.rint(service.terms["seats"] / factor), 1)
+    service.terms["max_users"] = np.maximum(np.rint(service.terms["max_users"] / factor), 1)
     return service

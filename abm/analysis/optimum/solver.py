@@ -20,6 +20,7 @@ from abm.analysis.optimum.refining import settle, wander
 from abm.analysis.optimum.search import MAX_ROUNDS, Search
 from abm.kernels import Floats, Ints
 from abm.state import States, hovering
+from abm.world.service.bounds import upper_bounds
 
 # Merging users into cells has its own cost, so an exact cover may always take this much.
 LEAST_COVER_WORK: Final = 1e8
@@ -57,7 +58,10 @@ class Solver:
         users_m = problem.users_m
 
         def most(stations: States) -> Floats:
-            parts = [at.service.most(at.users_m, stations, at.weights) for at in problem.instants]
+            parts = [
+                upper_bounds(at.service, at.users_m, stations, at.weights)
+                for at in problem.instants
+            ]
             return np.sum(parts, axis=0)
 
         each = [np.full(1, most_anywhere(problem, party)) for party in problem.parties]
@@ -145,7 +149,7 @@ class Solver:
         if best.value > best.bound * (1 + TOLERANCE):  # a radio serves beyond its stated reach
             reached, best.bound = present, self._everyone if problem.counts_users else np.inf
         is_weighted = problem.counts_users and problem.weights is not None
-        seats = problem.service.terms["seats"][problem.states(best.placement)["fleet"]].sum()
+        seats = problem.service.terms["max_users"][problem.states(best.placement)["fleet"]].sum()
         seats *= len(problem.instants)
         return problem.answer(
             best.placement, min(present if is_weighted else reached, seats), best.bound

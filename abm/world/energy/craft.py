@@ -32,8 +32,9 @@ CRAFT: Final = np.dtype(
         # For how many more steps it can do as it was told.
         ("safe_steps", int),
         ("powered", bool),
-        # Whether its battery makes it land; and whether a charger is in reach, which then stays so.
+        # Whether a low battery makes it land, as a drone's does.
         ("lands", bool),
+        # Whether a charger is in reach. Once it is, the station keeps it so.
         ("in_reach", bool),
     ],
     align=True,

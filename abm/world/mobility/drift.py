@@ -1,4 +1,4 @@
-"""Drift: each cluster travels across the area, while its members walk about within it."""
+"""Drift, a reference-point group mobility: each cluster travels, and its members walk in it."""
 
 from typing import Annotated, Final
 
@@ -13,8 +13,8 @@ from abm.world.mobility.edge import BATCH, bounce, chord_s, fold, pop_bit
 from abm.world.mobility.random_walk import RandomWalk, WalkSettings
 
 # The columns of a cluster's row, and of a member's, whose position is from the cluster's centre.
-# A member's place is that position in the area, or beyond it.
-VX_M_S, VY_M_S, X_M, Y_M, LEASH_M2, PLACE_X_M, PLACE_Y_M = range(7)
+# A member's place is that position in the area, or beyond it. It keeps within its own radius.
+VX_M_S, VY_M_S, X_M, Y_M, RADIUS_M2, PLACE_X_M, PLACE_Y_M = range(7)
 # After so many headings in one step a centre could be anywhere, and bounces for the rest of it.
 MAX_HEADINGS: Final = 64
 
@@ -43,7 +43,9 @@ def _travel(
     rounded: float,
 ) -> int:
     """Move each centre on, with a fresh heading at the edge. Return the draws made."""
-    for i in range(len(clusters) if speed_m_s else 0):
+    if not speed_m_s:
+        return draws
+    for i in range(len(clusters)):
         x, y = clusters[i, X_M] - half_x_m, clusters[i, Y_M] - half_y_m
         vx, vy, left_s = clusters[i, VX_M_S], clusters[i, VY_M_S], time_s
         u2, v2 = (x / half_x_m) ** 2, (y / half_y_m) ** 2
@@ -64,12 +66,12 @@ def _travel(
 
 
 @kernel
-def _mill(members: Floats, start: int, stop: int, time_s: float) -> None:
-    """Walk each member about its cluster's centre, bouncing at the end of its leash."""
-    x, y, leash_m2 = (
+def _walk_members(members: Floats, start: int, stop: int, time_s: float) -> None:
+    """Walk each member about its cluster's centre, bouncing off the rim of its own disc."""
+    x, y, radius_m2 = (
         members[start:stop, X_M],
         members[start:stop, Y_M],
-        members[start:stop, LEASH_M2],
+        members[start:stop, RADIUS_M2],
     )
     vx, vy = members[start:stop, VX_M_S], members[start:stop, VY_M_S]
     for first in range(0, stop - start, BATCH):
@@ -77,15 +79,15 @@ def _mill(members: Floats, start: int, stop: int, time_s: float) -> None:
         for bit in range(np.uint64(min(BATCH, stop - start - first))):
             i = np.uint64(first) + bit
             to_x, to_y = x[i] + vx[i] * time_s, y[i] + vy[i] * time_s
-            out = to_x * to_x + to_y * to_y > leash_m2[i]
+            out = to_x * to_x + to_y * to_y > radius_m2[i]
             x[i], y[i] = to_x, to_y
             crossed |= np.uint64(out) << bit
         while crossed:
             j, crossed = pop_bit(crossed, first)
             from_x, from_y = x[j] - vx[j] * time_s, y[j] - vy[j] * time_s
-            leash_m = np.sqrt(leash_m2[j])
+            radius_m = np.sqrt(radius_m2[j])
             x[j], y[j], vx[j], vy[j] = bounce(
-                from_x, from_y, vx[j], vy[j], time_s, leash_m, leash_m, 1.0
+                from_x, from_y, vx[j], vy[j], time_s, radius_m, radius_m, 1.0
             )
 
 
@@ -144,14 +146,14 @@ def _follow(
     half_y_m: float,
     rounded: float,
 ) -> None:
-    """Walk each member within its leash, and move the user toward that place in the cluster.
+    """Walk each member within its disc, and move the user toward that place in the cluster.
 
     A place beyond the edge is mirrored into the area. `firsts` begins each run of one group.
     """
     per_x, per_y = 1 / half_x_m, 1 / half_y_m
     for run in range(len(groups)):
         a, b = max(start, firsts[run]), min(stop, firsts[run + 1])
-        _mill(members, a, b, time_s)
+        _walk_members(members, a, b, time_s)
         if rounded:
             _follow_in_ellipse(users_m, members, a, b, clusters[groups[run]], half_x_m, half_y_m)
             continue
@@ -204,11 +206,11 @@ class Drift(RandomWalk, kind="drift"):
         velocity_m_s = self.settings.group_speed_m_s * np.hstack([np.cos(heading), np.sin(heading)])
         self._clusters = np.hstack([velocity_m_s, centres_m])
 
-        own_m = self._members[:, X_M:LEASH_M2] = np.nan_to_num(users_m - centres_m[cluster_of])
+        own_m = self._members[:, X_M:RADIUS_M2] = np.nan_to_num(users_m - centres_m[cluster_of])
         self._members[:, PLACE_X_M:] = centres_m[cluster_of] + own_m
         out_m2 = (own_m**2).sum(axis=1)
         mean_m2 = np.bincount(cluster_of, out_m2) / sizes  # 2σ²
-        self._members[:, LEASH_M2] = out_m2 + self.rng.exponential(mean_m2[cluster_of])
+        self._members[:, RADIUS_M2] = out_m2 + self.rng.exponential(mean_m2[cluster_of])
 
     def _walk(self, users_m: Floats, time_s: float) -> None:
         given, outline = self.settings, self.area.outline
@@ -231,6 +233,6 @@ class Drift(RandomWalk, kind="drift"):
         most_m = (self.settings.speed_m_s + self.settings.group_speed_m_s) * time_s
         velocity_m_s, centres_m = np.hsplit(self._clusters, 2)
         walk_ashore(0, len(centres_m), centres_m, velocity_m_s, time_s, land.shore)
-        _mill(self._members, 0, self.count, time_s)
-        state = users_m, self._members[:, X_M:LEASH_M2], centres_m, self._cluster_of
+        _walk_members(self._members, 0, self.count, time_s)
+        state = users_m, self._members[:, X_M:RADIUS_M2], centres_m, self._cluster_of
         self.threads.run(follow_ashore, self.count, *state, most_m, land.shore)

@@ -19,14 +19,20 @@ MAX_TURNS_PER_STEP: Final = 1_000
 
 @kernel
 def turn(
-    start: int, stop: int, velocity: Floats, walks: Bools, speed: float, key: int, draws: int
+    start: int,
+    stop: int,
+    velocity_m_s: Floats,
+    walks: Bools,
+    speed_m_s: float,
+    key: int,
+    draws: int,
 ) -> None:
     """Give each walking user a uniform heading. `draws` counts the earlier ones."""
-    vx, vy, walking = velocity[start:stop, 0], velocity[start:stop, 1], walks[start:stop]
+    vx, vy, walking = velocity_m_s[start:stop, 0], velocity_m_s[start:stop, 1], walks[start:stop]
     for i in range(stop - start):
         heading = random_bits(key, draws + start + i) >> np.uint64(64 - HEADING_BITS)
-        vx[i] = HEADINGS[heading, 0] * speed * walking[i]
-        vy[i] = HEADINGS[heading, 1] * speed * walking[i]
+        vx[i] = HEADINGS[heading, 0] * speed_m_s * walking[i]
+        vy[i] = HEADINGS[heading, 1] * speed_m_s * walking[i]
 
 
 @kernel
@@ -109,7 +115,7 @@ class RandomWalk(Mobility, kind="random_walk"):
         self._until_turn_s -= time_s
 
     def _turn(self) -> None:
-        speed, draws = self.settings.speed_m_s, self._draws
-        self.threads.run(turn, self.count, self.velocity_m_s, self.walks, speed, self._key, draws)
+        state, draws = (self.velocity_m_s, self.walks), (self._key, self._draws)
+        self.threads.run(turn, self.count, *state, self.settings.speed_m_s, *draws)
         self._draws += self.count
         self._until_turn_s = self.settings.turn_every_s

@@ -53,7 +53,9 @@ def _move(
             x[i] += vx[i] * span_s
             y[i] += vy[i] * span_s
             ended += ends_s[i] < to_s
-        for i in range(len(x) if ended else 0):
+        if not ended:
+            continue
+        for i in range(len(x)):
             drawn = 0
             while ends_s[i] < to_s:
                 if vx[i] or vy[i]:

@@ -84,10 +84,11 @@ def _replay(
     first = np.searchsorted(steps, step)
     due = users[first : np.searchsorted(steps, step + 1)]
     first, end = first + np.searchsorted(due, start), first + np.searchsorted(due, stop)
-    for axis in range(2 if end - first < stop - start else 0):
-        at, heading = users_m[start:stop, axis], heading_m[start:stop, axis]
-        for i in range(stop - start):
-            at[i] += heading[i]
+    if end - first < stop - start:  # or else all of them begin a leg
+        for axis in range(2):
+            at, heading = users_m[start:stop, axis], heading_m[start:stop, axis]
+            for i in range(stop - start):
+                at[i] += heading[i]
     for leg in range(np.uint64(first), np.uint64(end)):  # unsigned: no check for wrapping round
         user = users[leg]
         users_m[user, 0], users_m[user, 1] = from_m[leg, 0], from_m[leg, 1]

@@ -23,7 +23,8 @@ CLEAR, STEPPED, SMOOTH = range(3)
 ROWS: Final = 9
 LEVELS: Final = 4_096
 WIDEST_DRAW: Final = 4.5
-# For each fleet and block of users: ROWS gains, and the three draws.
+# For each fleet and block of users: ROWS gains, and the three draws. With SMOOTH, the first rows
+# are the gain out of sight, that in sight, and the squared cotangent that parts them.
 SHADE_ROWS: Final = ROWS + 3
 OCTAVES_PER_DB: Final = math.log2(10) / 10
 # 2^f for f from −½ to ½, from the highest power down.
@@ -58,6 +59,18 @@ def _gain(loss_db: np.float32) -> np.float32:
 
 
 @kernel
+def _draw_gains(
+    gains: Singles, hidden: Singles, los: Singles, nlos: Singles, sight: float, losses: Floats
+) -> None:
+    """Write each place's gain from its three draws. It is in sight if `hidden` is below `sight`."""
+    los_db, sigma_los_db = np.float32(losses[0]), np.float32(losses[1])
+    nlos_db, sigma_nlos_db = np.float32(losses[2]), np.float32(losses[3])
+    for i in range(len(hidden)):
+        seen_db, hidden_db = los_db + sigma_los_db * los[i], nlos_db + sigma_nlos_db * nlos[i]
+        gains[i] = _gain(seen_db if hidden[i] < np.float32(sight) else hidden_db)
+
+
+@kernel
 def draw_shades(shades: Singles, x_m: Floats, y_m: Floats, laws: Laws, tables: Floats) -> None:
     """Work out, for each fleet, all that depends on the users' places alone."""
     users = len(x_m)
@@ -69,20 +82,14 @@ def draw_shades(shades: Singles, x_m: Floats, y_m: Floats, laws: Laws, tables: F
         draw_field(hidden, x_m, y_m, law.nlos_decorrelation_m, law.key, tile)
         draw_field(los, x_m, y_m, law.los_decorrelation_m, law.key + 1, tile)
         draw_field(nlos, x_m, y_m, law.nlos_decorrelation_m, law.key + 2, tile)
-        for row in range(ROWS if law.fades == STEPPED else 2):
-            if law.fades == STEPPED:
-                sight, losses = np.float32(fading[5 * row]), fading[5 * row + 1 :]
-            else:
-                sight, losses = np.float32(np.inf if row else -np.inf), fading
-            los_db, sigma_los_db = np.float32(losses[0]), np.float32(losses[1])
-            nlos_db, sigma_nlos_db, gains = np.float32(losses[2]), np.float32(losses[3]), own[row]
-            for i in range(users):
-                seen_db, hidden_db = (
-                    los_db + sigma_los_db * los[i],
-                    nlos_db + sigma_nlos_db * nlos[i],
-                )
-                gains[i] = _gain(seen_db if hidden[i] < sight else hidden_db)
-        for i in range(users if law.fades == SMOOTH else 0):
+        if law.fades == STEPPED:
+            for row in range(ROWS):
+                sight, losses = fading[5 * row], fading[5 * row + 1 :]
+                _draw_gains(own[row], hidden, los, nlos, sight, losses)
+            continue
+        _draw_gains(own[0], hidden, los, nlos, -np.inf, fading)
+        _draw_gains(own[1], hidden, los, nlos, np.inf, fading)
+        for i in range(users):
             level = (hidden[i] + WIDEST_DRAW) * (LEVELS / (2 * WIDEST_DRAW))
             own[2, i] = fading[np.uint32(4 + np.int32(level))]
 
@@ -110,7 +117,7 @@ def shade(snr: Floats, x_m: Floats, y_m: Floats, station: State, law: Any, own: 
     rows, ends_m2 = own[ROWS].view(np.uint32), np.empty(ROWS - 1, np.float32)
     for row in range(ROWS - 1):
         ends_m2[row] = _row_ends_m2(row, altitude_m)
-    a, b, c, d, e, f, g, h = ends_m2
+    a, b, c, d, e, f, g, h = ends_m2  # a loop over a tuple is unrolled
     for i in range(len(snr)):
         at_m2, steps = np.float32((x_m[i] - at_x) ** 2 + (y_m[i] - at_y) ** 2), np.int32(0)
         for end_m2 in (a, b, c, d, e, f, g, h):

@@ -8,10 +8,10 @@ from abm.scenario.schema import MAX_USERS
 from abm.world.placement.file import FromFile
 from abm.world.radio import Radio
 from abm.world.service.radios import has_sinr, typical_throughput_bit_s
-from abm.world.service.terms import SLACK, seats
+from abm.world.service.terms import SLACK, max_users
 
 # A user is served whole or not at all. With room for this many, a station loses a tenth at most.
-FEWEST_SEATS: Final = 10
+ROOM_FOR_USERS: Final = 10
 FEWEST_PEOPLE, MOST_PEOPLE = 2, 1e15
 
 
@@ -40,7 +40,7 @@ def check_terms(radio: Radio) -> None:
     if capacity := scenario.stations.capacity:
         if capacity < min(people, 1):
             raise InputError("is less than one person; use 1 or more", "stations.capacity")
-        if seats(capacity, people) * people < capacity * (1 - 1 / FEWEST_SEATS):
+        if max_users(capacity, people) * people < capacity * (1 - 1 / ROOM_FOR_USERS):
             _refuse_if_coarse(scenario, capacity, f"a stations.capacity of {capacity:,g}")
     if demand_bit_s:
         room = max(1.0, typical_throughput_bit_s(radio) / demand_bit_s)
@@ -49,7 +49,7 @@ def check_terms(radio: Radio) -> None:
 
 def _refuse_if_coarse(scenario: Scenario, room: float, what: str) -> None:
     people = scenario.active_people_per_user
-    most = max(1.0, room / FEWEST_SEATS)
+    most = max(1.0, room / ROOM_FOR_USERS)
     if people <= most * SLACK:
         return
     count = math.ceil(scenario.user_count * people / most / SLACK)

@@ -31,7 +31,9 @@ def find_disturbed(
         interference |= each.interferes > 0
     if interference:
         signal(then, x, y, before[0], law, tables)
-    floor, rival = 0.0 if law.interferes else law.min_sinr, np.empty(1)
+    # An interferer disturbs whoever hears it at all.
+    floor = 0.0 if law.interferes else law.min_sinr
+    rival = np.empty(1)
     count = 0
     for i in range(len(x)):
         if not ((now[i] > floor) | (then[i] > floor) | (server[i] == moved)):

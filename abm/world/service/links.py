@@ -32,17 +32,20 @@ def link_sinrs(
         signal(row, x_m, y_m, stations[number], laws[fleet], tables)
         if laws[fleet].fades:
             shade(row, x_m, y_m, stations[number], laws[fleet], shades[fleet])
-        for i in range(users if interference and laws[fleet].interferes else 0):
-            totals[fleet, i] += row[i]
+        if interference and laws[fleet].interferes:
+            for i in range(users):
+                totals[fleet, i] += row[i]
     leaked = np.ones((len(laws), users))
     for fleet in range(len(laws)):
         for other in range(len(laws)):
-            for i in range(users if leaks[fleet, other] else 0):
-                leaked[fleet, i] += leaks[fleet, other] * totals[other, i]
+            if leaks[fleet, other]:
+                for i in range(users):
+                    leaked[fleet, i] += leaks[fleet, other] * totals[other, i]
     for number in range(len(stations)):
         row, fleet = out[number, :users], stations[number].fleet
         total, noise, least = totals[fleet], leaked[fleet], laws[fleet].min_sinr
-        for i in range(users if interference and laws[fleet].interferes else 0):
-            row[i] /= noise[i] + (total[i] - row[i])
+        if interference and laws[fleet].interferes:
+            for i in range(users):
+                row[i] /= noise[i] + (total[i] - row[i])
         for i in range(users):
             row[i] = row[i] if row[i] > least else 0.0

@@ -36,7 +36,7 @@ def _add(
     outage, longest, handovers = counts[OUTAGE], counts[LONGEST_OUTAGE], counts[HANDOVERS]
     here = np.int32(0)
     for i in range(len(server)):
-        is_here = np.int32(x_m[i] == x_m[i])
+        is_here = np.int32(not np.isnan(x_m[i]))
         here = np.int32(here + is_here)
         present[i] += is_here
         outage[i] = np.int32(outage[i] + one) & -np.int32(is_here & (server[i] < 0))

@@ -73,7 +73,7 @@ def admit_the_rest(
     users_m, server, given = users.positions_m, users.station, terms[fleet]
     interferes = radio.overlap == "unserved" or getattr(radio.settings, "interference", False)
     open_, band_hz = copied(stations), given["band_hz"]
-    left = np.tile([given["seats"], band_hz * given["beams"] * SLACK], (len(stations), 1))
+    left = np.tile([given["max_users"], band_hz * given["beams"] * SLACK], (len(stations), 1))
     while True:
         waiting = server < 0
         serve_the_rest(radio, fleet, users_m, open_, server)
@@ -81,7 +81,7 @@ def admit_the_rest(
         offered = np.flatnonzero(waiting & (server >= 0))
         np.maximum(users.sinr, sinr, out=users.sinr, where=waiting)
         users.sinr[offered] = sinr[offered]
-        if not (demand_bit_s or given["seats"] < np.inf):
+        if not (demand_bit_s or given["max_users"] < np.inf):
             return
         apart_m = np.hypot(*(users_m[offered] - positions_m(stations)[server[offered]]).T)
         offered = offered[np.lexsort((apart_m, -sinr[offered]))]

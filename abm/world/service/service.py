@@ -14,8 +14,7 @@ from abm.world.objective import Objective, Served
 from abm.world.objective.built_in import Coverage
 from abm.world.radio import Radio
 from abm.world.radio.base import UNSERVED
-from abm.world.radio.budget import ShadowedRadio
-from abm.world.radio.channel import CONE, TABLE, Law, packed, signal
+from abm.world.radio.channel import CONE, TABLE, Law, packed
 from abm.world.service import alone, nearest, own, strongest
 from abm.world.service.admission import admit
 from abm.world.service.disturbed import find_disturbed
@@ -28,7 +27,7 @@ from abm.world.service.radios import (
     typical_throughput_bit_s,
 )
 from abm.world.service.shares import add_up, share_bands
-from abm.world.service.terms import SLACK, terms_of
+from abm.world.service.terms import terms_of
 from abm.world.streams import stream
 
 NO_SINR: Final = np.empty(0)
@@ -54,18 +53,23 @@ class Service:
         self.demand_bit_s = scenario.users.demand_bit_s or 0.0
         self.terms = terms_of(radios, scenario)
         self.has_sinr = all(map(has_sinr, radios))
-        self.has_limits = bool(self.demand_bit_s or np.isfinite(self.terms["seats"]).any())
-        # Whether the objective is the number of users who are served; and all in reach are.
+        self.has_limits = bool(self.demand_bit_s or np.isfinite(self.terms["max_users"]).any())
+        # Whether the objective is the number of users who are served.
         self.is_count = type(self.objective) is Coverage and not self.cost_per_w
+        # Whether, besides, everyone in reach is served.
         self.counts_heads = self.is_count and not self.has_limits
         laws = [law_of(radio, self.demand_bit_s) for radio in radios]
+        # The fleets whose radios have their own `serve`.
         self._own = [fleet for fleet, law in enumerate(laws) if law is None]
-        self._laws = packed([law or Law() for law in laws])
+        records, tables = packed([law or Law() for law in laws])
         self.shadowed = any(law and law.fades for law in laws)
-        self._laws[0]["key"] = _key(scenario.seed) if self.shadowed else 0
-        self._general = *self._laws, leaks_of(radios)
+        records["key"] = _shadowing_key(scenario.seed) if self.shadowed else 0
+        # All fleets' radios, as the kernels take them.
+        self.channel = records, tables, leaks_of(radios)
+        # The laws by which the rule in use tells whom a station reaches.
+        self._reach_laws = records, tables
         # The kernel, with its arguments after the users, the stations and the servers.
-        self._rule: Any = strongest.serve, (*self._general, NO_SINR)
+        self._rule: Any = strongest.serve, (*self.channel, NO_SINR)
         self._grid: nearest.Grid | None = None
         self._reaches_all = any(law and law.shape == TABLE and law.interferes for law in laws)
 
@@ -73,7 +77,7 @@ class Service:
         if not (shortcuts and law and len(radios) == 1) or self.has_limits:
             return
         if disc := radio.disc:
-            self._rule, self._laws = (nearest.serve, (disc.a_m, disc.b_m)), packed([disc])
+            self._rule, self._reach_laws = (nearest.serve, (disc.a_m, disc.b_m)), packed([disc])
             self._grid = nearest.Grid(size_m, users, disc.a_m, disc.b_m)
         elif law.shape == CONE and radio.overlap == "unserved":
             self._rule = alone.serve, (law.tan_squared,)
@@ -82,9 +86,11 @@ class Service:
         """Return the same service over the ground that another seed draws."""
         if not self.shadowed:
             return self
-        other, (laws, tables, leaks) = copy(self), self._general
-        other._general = (laws := laws.copy()), tables, leaks
-        other._rule, laws["key"] = (strongest.serve, (*other._general, NO_SINR)), _key(seed)
+        other, (laws, tables, leaks) = copy(self), self.channel
+        laws = laws.copy()
+        laws["key"] = _shadowing_key(seed)
+        other.channel = laws, tables, leaks
+        other._rule = strongest.serve, (*other.channel, NO_SINR)
         return other
 
     def assign(self, users_m: Floats, stations: States, server: Ints) -> None:
@@ -129,7 +135,7 @@ class Service:
         if spreads or len(stations) < DISTURBED_FROM_STATIONS:
             return None
         numbers, found_m, found = np.empty(len(server), np.int64), points(users_m), server.copy()
-        arrays = users_m, stations, server, *self._laws, before, numbers, found_m
+        arrays = users_m, stations, server, *self._reach_laws, before, numbers, found_m
         find, (kernel, more) = bind(find_disturbed, *arrays, then=(int,)), self._rule
 
         def reassign(moved: int) -> None:
@@ -142,14 +148,14 @@ class Service:
     def admitter(self, users: Served, stations: States) -> Callable[[], Any]:
         """Return what writes each user's station and SINR, within the limits."""
         arrays, count = (users.positions_m, stations, users.station), len(users.station)
-        given = *arrays, *self._general, users.sinr
+        given = *arrays, *self.channel, users.sinr
         if count < 2 * USERS_PER_THREAD:
             steps = [bind(strongest.serve, 0, count, *given)]
         else:
             steps = [partial(self.threads.run, strongest.serve, count, *given)]
         if self.has_limits:
             limits = self.terms, self.people * self.demand_bit_s
-            steps.append(bind(admit, *arrays, users.sinr, *self._general, *limits))
+            steps.append(bind(admit, *arrays, users.sinr, *self.channel, *limits))
         for fleet in self._own:
             of_fleet = self.radios[fleet], fleet, users, stations, self.terms, self.demand_bit_s
             steps.append(partial(own.admit_the_rest, *of_fleet))
@@ -209,7 +215,7 @@ class Service:
         users_m = np.asfortranarray(users_m, np.float64)
         snr = np.empty((len(stations), len(users_m)))
         x_m, y_m = np.ascontiguousarray(users_m.T)
-        link_sinrs(snr, x_m, y_m, stations, *self._general, False)
+        link_sinrs(snr, x_m, y_m, stations, *self.channel, False)
         for number in np.flatnonzero(np.isin(stations["fleet"], self._own)):
             fleet, one = int(stations["fleet"][number]), stations[number : number + 1]
             server = np.full(len(users_m), UNSERVED, np.int16)
@@ -218,44 +224,13 @@ class Service:
             snr[number] = (server >= 0) * sinr
         return snr
 
-    def chances(self, users_m: Floats, stations: States) -> Floats:
-        """Return each link's chance, over all seeds, of what `links` calls able to serve."""
-        chances, (laws, tables, _) = np.sign(self.links(users_m, stations)), self._general
-        x_m, y_m = np.ascontiguousarray(users_m.T, np.float64)
-        for row, station in zip(chances, stations, strict=True):
-            law, radio = laws[station["fleet"]], self.radios[station["fleet"]]
-            if station["up"] and law["fades"] and isinstance(radio, ShadowedRadio):
-                signal(row, x_m, y_m, station, law, tables)
-                ground_m = np.nan_to_num(np.hypot(x_m - station["x_m"], y_m - station["y_m"]))
-                margin_db = 10 * np.log10(np.maximum(row / law["min_sinr"], 1e-300))
-                row[:] = radio.mixture(ground_m, station["altitude_m"]).chance_below(margin_db)
-        return chances
-
-    def most(self, users_m: Floats, stations: States, weights: Floats | None = None) -> Floats:
-        """Bound each station's part of the objective, wherever the others are."""
-        counts, throughputs_bit_s, heaviest = np.zeros((3, len(stations)))
-        for number, given in enumerate(self.terms[stations["fleet"]]):
-            snr = self.links(users_m, stations[number : number + 1])[0]
-            bit_s_hz, whole_hz = np.log2(1 + np.sort(snr[snr > 0])[::-1]), given["band_hz"]
-            needs_hz = np.cumsum(self.people * self.demand_bit_s / bit_s_hz)
-            fit = np.count_nonzero(needs_hz <= whole_hz * given["beams"] * SLACK)
-            counts[number] = count = int(min(fit, given["seats"]))
-            used_hz = whole_hz * min(given["beams"], count * self.people)
-            throughputs_bit_s[number] = used_hz * bit_s_hz.max(initial=0)
-            if weights is not None and count:
-                heaviest[number] = np.sort(weights[snr > 0])[-count:].mean()
-                if self.objective.needs_rates:  # then one user may hold most of the worth
-                    heaviest[number] = weights[snr > 0].max()
-        bounds = self.objective.most(counts, throughputs_bit_s, self.people)
-        return bounds if weights is None else bounds * heaviest
-
     def user_worth(self, users_m: Floats, fleet: int, stations: int) -> float:
         """Return the scale of the objective: what a user is worth at a typical load and signal."""
         if isinstance(self.objective, Coverage):
             return 1.0
         radio, users = self.radios[fleet], self.blank(users_m, np.zeros(len(users_m), np.int16))
         if self.has_sinr:
-            each = min(len(users_m) / stations, self.terms["seats"][fleet]) * self.people
+            each = min(len(users_m) / stations, self.terms["max_users"][fleet]) * self.people
             shared_bit_s = typical_throughput_bit_s(radio) / max(each, self.terms["beams"][fleet])
             users.rate_bit_s[:] = max(shared_bit_s, self.demand_bit_s)
             users.sinr[:] = typical_snr(radio)
@@ -267,5 +242,5 @@ class Service:
         return self.measured(users_m, stations)[0].sinr
 
 
-def _key(seed: int) -> int:
+def _shadowing_key(seed: int) -> int:
     return new_key(stream(seed, "shadowing"))

@@ -55,16 +55,16 @@ def share_bands(
     but no more than one beam.
     """
     tally(server, stations)
-    spectral_efficiency(rate_bit_s, sinr)
+    spectral_efficiency(rate_bit_s, sinr)  # in bit/s/Hz, until the last loop
     # Row 0 is for the unserved.
-    needs_hz = _totals(
-        server, demand_bit_s / rate_bit_s[: len(sinr) * (demand_bit_s > 0)], len(stations)
-    )
+    needs_hz = np.zeros(len(stations) + 1)
+    if demand_bit_s:
+        needs_hz = _totals(server, demand_bit_s / rate_bit_s, len(stations))
     spare_hz, beam_hz = np.zeros(len(stations) + 1), np.zeros(len(stations) + 1)
     for number in range(len(stations)):
         given, count = terms[stations[number].fleet], stations[number].served
         whole_hz, needed_hz = given.band_hz * given.beams, people * needs_hz[number + 1]
-        loads[number] = max(count / given.seats, needed_hz / whole_hz if demand_bit_s else 0.0)
+        loads[number] = max(count / given.max_users, needed_hz / whole_hz if demand_bit_s else 0.0)
         spare_hz[number + 1] = max(whole_hz - needed_hz, 0.0) / (people * max(count, 1))
         beam_hz[number + 1] = given.band_hz
     for i in range(len(rate_bit_s)):

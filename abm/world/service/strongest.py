@@ -18,6 +18,7 @@ def _offer(
         before, ratio = sinr[i], strongest[i] / noise[i]
         serves, unserved, better = strongest[i] > min_sinr * noise[i], server[i] < 0, ratio > before
         takes = (serves & (unserved | better)) | (unserved & better)
+        # A mask in place of a branch, so that the loop is vectorised.
         server[i] += (best[i] - server[i]) & -np.int64(takes & serves)
         sinr[i] = ratio if takes else before
 
@@ -70,8 +71,10 @@ def serve(
                 noise[i] = noises[fleet, i]
             for other in range(len(laws)):
                 leak = leaks[fleet, other]
-                for i in range(len(x) if leak else 0):
-                    noise[i] += leak * (signals[other, i] + noises[other, i] - 1)
+                if leak:
+                    for i in range(len(x)):
+                        noise[i] += leak * (signals[other, i] + noises[other, i] - 1)
             _offer(found, chosen, bests[fleet], signals[fleet], noise, laws[fleet].min_sinr)
-        for i in range(len(x) if len(sinr) else 0):
-            sinr[first + i] = chosen[i]
+        wanted = sinr[first:last]
+        for i in range(len(wanted)):
+            wanted[i] = chosen[i]

@@ -1,8 +1,8 @@
 """The kernels that send, deliver and recall messages. A message is its sender's state.
 
 Most stations hold the same last message from a sender, so that is kept once, in the last row of
-`posts`. A station that misses a message gets a copy of the one before, in its own row.
-`boxes[sender, receiver]` is the row that holds what the receiver last heard from the sender.
+`stored`. A station that misses a message gets a copy of the one before, in its own row.
+`rows[sender, receiver]` is the row that holds what the receiver last heard from the sender.
 """
 
 from typing import Final, TypeAlias
@@ -20,7 +20,7 @@ Stamps: TypeAlias = NDArray[np.void]
 
 @brief_kernel
 def compose(senders: Ints, outbox: States, stations: States, before: States, everyone: bool) -> int:
-    """List every station that is up, or those with news since they last sent. Return how many."""
+    """List the stations that are up: all, or those that changed since sending. Return how many."""
     count = 0
     for sender in range(len(stations)):
         now, last = stations[sender], before[sender]
@@ -40,9 +40,9 @@ def apart_m2(one: State, other: State) -> float:
 
 @brief_kernel
 def deliver(
-    posts: States,
+    stored: States,
     stamps: Stamps,
-    boxes: Ints,
+    rows: Ints,
     stations: States,
     losses: Floats,
     range_m2: float,
@@ -64,20 +64,20 @@ def deliver(
             if not misses and loss > 0:
                 misses = random_share(key, sender * shared + receiver) < loss
             if not misses:
-                boxes[sender, receiver] = shared
-            elif boxes[sender, receiver] == shared:
-                boxes[sender, receiver] = receiver
-                posts[receiver, sender] = posts[shared, sender]
+                rows[sender, receiver] = shared
+            elif rows[sender, receiver] == shared:
+                rows[sender, receiver] = receiver
+                stored[receiver, sender] = stored[shared, sender]
                 stamps[receiver, sender] = stamps[shared, sender]
-        posts[shared, sender] = messages[number]
+        stored[shared, sender] = messages[number]
         stamps[shared, sender].sent, stamps[shared, sender].received = sent, now
 
 
 @brief_kernel
 def send_now(
-    posts: States,
+    stored: States,
     stamps: Stamps,
-    boxes: Ints,
+    rows: Ints,
     stations: States,
     losses: Floats,
     range_m2: float,
@@ -89,16 +89,16 @@ def send_now(
     key: int,
 ) -> None:
     speaking = senders[: compose(senders, outbox, stations, before, everyone)]
-    route = posts, stamps, boxes, stations, losses, range_m2
+    route = stored, stamps, rows, stations, losses, range_m2
     deliver(*route, stations, speaking, outbox, now, now, key)
 
 
 @brief_kernel
 def recall(
     known: States,
-    posts: States,
+    stored: States,
     stamps: Stamps,
-    boxes: Ints,
+    rows: Ints,
     stations: States,
     unheard: States,
     keep_steps: float,
@@ -112,12 +112,12 @@ def recall(
     """
     total = objective = 0.0
     for sender in range(len(known)):
-        box = boxes[sender, me]
+        row = rows[sender, me]
         if sender == me:
             known[sender] = stations[me]
-        elif now - stamps[box, sender].received <= keep_steps:
-            known[sender] = posts[box, sender]
-            known[sender].age_s = (now - stamps[box, sender].sent) * step_s
+        elif now - stamps[row, sender].received <= keep_steps:
+            known[sender] = stored[row, sender]
+            known[sender].age_s = (now - stamps[row, sender].sent) * step_s
         else:
             known[sender] = unheard[0]
         total += known[sender].served
@@ -129,9 +129,9 @@ def recall(
 @brief_kernel
 def recall_all(
     known: States,
-    posts: States,
+    stored: States,
     stamps: Stamps,
-    boxes: Ints,
+    rows: Ints,
     stations: States,
     unheard: States,
     keep_steps: float,
@@ -139,4 +139,4 @@ def recall_all(
     now: int,
 ) -> None:
     for me in range(len(known)):
-        recall(known[me], posts, stamps, boxes, stations, unheard, keep_steps, step_s, me, now)
+        recall(known[me], stored, stamps, rows, stations, unheard, keep_steps, step_s, me, now)
