@@ -1,5 +1,8 @@
 """Every learner that learns goes through the same contract."""
 
+import shutil
+import zipfile
+
 import numpy as np
 import pytest
 
@@ -142,4 +145,16 @@ def test_a_frozen_optimist_does_not_roam_among_its_untried_sites(tmp_path):
     assert (training.policy["station_0/lessons"] == 0).any()
     late = frozen.stations.query("step >= 750")
     assert len(late[["x_m", "y_m"]].drop_duplicates()) == 4
+    np.testing.assert_equal(frozen.policy, training.policy)
+
+
+def test_a_policy_that_an_earlier_release_saved_under_numpy_2_0_opens(trained, tmp_path):
+    """It holds one array more, since np.savez took the option allow_pickle for one."""
+    scenario, training = trained("sarsa")
+    shutil.copy(scenario.policy.path, path := tmp_path / "policy.npz")
+    with zipfile.ZipFile(path, "a") as archive, archive.open("allow_pickle.npy", "w") as member:
+        np.save(member, False)
+
+    frozen = abm.simulate(abm.load(scenario, {"policy": {"path": path, "frozen": True}}))
+
     np.testing.assert_equal(frozen.policy, training.policy)

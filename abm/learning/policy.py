@@ -94,7 +94,7 @@ def _check_fit(arrays: Policy, learners: Sequence[Learner]) -> None:
     if int(arrays["format"]) > POLICY_FORMAT:
         raise InputError("was saved by a later version; upgrade Skycover")
     wanted = _fit(learners)
-    if {key for key in arrays if "/" not in key} != {"format", *wanted}:
+    if {key for key in arrays if key.startswith(FIT)} != wanted.keys():
         raise InputError("was learnt by other fleets; use the same ones, in the same order")
     for first in sorted({learner.briefing.fleet.start for learner in learners}):
         kind, count, sites_m = (arrays[_key(name, first)] for name in FIT)
