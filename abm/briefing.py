@@ -14,10 +14,11 @@ from abm.world.streams import stream
 def make_learners(world: World) -> dict[int, Learner]:
     """Return the learners by their stations' numbers. Towers have none."""
     scenario, learners = world.scenario, {}
+    reach_by_altitude_m = tuple(map(_reach_by_altitude_m, world.fleets))
     for fleet in world.fleets:
         if not fleet.airframe.moves:
             continue
-        settings, briefing = fleet.scenario.learner, _brief(world, fleet)
+        settings, briefing = fleet.scenario.learner, _brief(world, fleet, reach_by_altitude_m)
         kind, first = KINDS["learner"][settings.kind], fleet.numbers.start
         for station in fleet.numbers:
             rng = stream(scenario.seed, "learner", station)
@@ -33,13 +34,14 @@ def make_learners(world: World) -> dict[int, Learner]:
 
 
 def _reach_by_altitude_m(fleet: Fleet) -> Floats:
+    """Return rows of an altitude and the two semi-axes that are served from it."""
     given = fleet.settings
     spread_m = np.linspace(*given.altitude_span_m, 17)
     altitudes_m = np.union1d(spread_m, [given.altitude_m, *(given.sites.altitudes_m or ())])
     return np.column_stack([altitudes_m, fleet.radio.reach_at_m(altitudes_m)])
 
 
-def _brief(world: World, fleet: Fleet) -> Briefing:
+def _brief(world: World, fleet: Fleet, reach_by_altitude_m: tuple[Floats, ...]) -> Briefing:
     scenario, given, sites = world.scenario, fleet.settings, fleet.sites
     reaches_m = [each.radio.reach_m for each in world.fleets for _ in each.numbers]
     return Briefing(
@@ -57,7 +59,7 @@ def _brief(world: World, fleet: Fleet) -> Briefing:
         neighbours=sites.neighbours.copy(),
         reach_m=fleet.radio.reach_m,
         reaches_m=np.array(reaches_m, float),
-        reach_by_altitude_m=tuple(map(_reach_by_altitude_m, world.fleets)),
+        reach_by_altitude_m=reach_by_altitude_m,
         capacities=world.service.terms["max_users"][world.stations["fleet"]].astype(float),
         counts_users=scenario.objective.kind == "coverage",
         speeds_m_s=np.array(
