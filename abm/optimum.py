@@ -45,7 +45,10 @@ def _solve(args: argparse.Namespace) -> dict[str, Any]:
     answers, start_m = [], None
     for problem in problems:
         best = solve_and_tidy(problem, work, start_m)
-        start_m, sites = best.placement, [party.sites for party in problem.parties if party.sites]
+        start_m, sites = (
+            best.placement,
+            [subfleet.sites for subfleet in problem.subfleets if subfleet.sites],
+        )
         answers.append(
             {
                 "covered": best.covered,

@@ -42,9 +42,9 @@ def _ours(scenario: abm.Scenario, stations: int, anywhere: bool) -> tuple[float,
     rows, problem = FromFile.rows(scenario), Problem.of(World(scenario))
     started_s = time.process_time()
     sites = None if anywhere else Sites.listed(rows.positions_m, np.array([20e3]), (800, 800))
-    parties = (replace(problem.parties[0], count=stations, sites=sites),)
+    subfleets = (replace(problem.subfleets[0], count=stations, sites=sites),)
     posed = {"users_m": points(rows.positions_m), "weights": rows.weights}
-    best = solve(replace(problem, parties=parties, **posed), WORK)
+    best = solve(replace(problem, subfleets=subfleets, **posed), WORK)
     assert best.proved
     return best.objective, time.process_time() - started_s
 

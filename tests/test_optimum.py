@@ -162,7 +162,7 @@ def test_branching_alone_finds_the_best_however_often_it_is_cut_short(
 @pytest.mark.parametrize("seed", range(12))
 def test_a_site_that_reaches_nobody_still_interferes_and_is_tried(seed, monkeypatch):
     """Annealing would find the quietest site by itself, and hide a proof that skips it."""
-    monkeypatch.setattr(solver, "wander", lambda problem, start, work: start)
+    monkeypatch.setattr(solver, "anneal_on_service", lambda problem, start, work: start)
     world = small_world("narrow_shared", 3, 1 + seed % 4, seed, flies=seed % 2)
 
     best = best_placement(world)

@@ -241,9 +241,9 @@ def test_the_covering_benchmarks_optima_are_proved(shared_data, name, on_places,
     places = Sites.listed(rows.positions_m, np.array([20e3]), (800, 800))
     for sites, optima in ((places, on_places), (None, anywhere)):
         for count, people in optima.items():
-            parties = (replace(problem.parties[0], count=count, sites=sites),)
+            subfleets = (replace(problem.subfleets[0], count=count, sites=sites),)
             posed = {"users_m": points(rows.positions_m), "weights": rows.weights}
-            best = solve(replace(problem, parties=parties, **posed), 4e9)
+            best = solve(replace(problem, subfleets=subfleets, **posed), 4e9)
             assert best.objective == best.objective_bound == people
 
 

@@ -8,7 +8,7 @@ from abm.analysis.optimum.solver import Solver
 from abm.analysis.sampling import OptimumProbe
 
 WORK: Final = 1e8
-# A larger crowd is searched on a sample, and only the answer is judged on all.
+# A larger crowd is searched on a sample, and only the answer is evaluated on all.
 MOST_USERS: Final = 10_000
 
 
@@ -22,16 +22,18 @@ class AnywhereProbe(OptimumProbe):
         super().conclude(problem, best)
         if problem.anywhere or not problem.count or len(best.stations) != problem.count:
             return
-        parties = tuple(replace(party, sites=None) for party in problem.parties)
-        free = replace(problem, parties=parties).present()
+        subfleets = tuple(replace(subfleet, sites=None) for subfleet in problem.subfleets)
+        free = replace(problem, subfleets=subfleets).present()
         # Where a sample has stood on, the users have moved a little since.
         if not (on_sites := problem.answer(best.placement, 0, 0)).objective:
             return
         searched = free.sampled(MOST_USERS) if len(free.users_m) > MOST_USERS else free
         found = Solver(searched, WORK).solve(WORK, best.placement, bounding=False)
-        judged = max(free.answer(found.placement, 0, 0), on_sites, key=lambda each: each.objective)
+        evaluated = max(
+            free.answer(found.placement, 0, 0), on_sites, key=lambda each: each.objective
+        )
         self._beside_best = {
-            "anywhere_covered": judged.covered,
-            "anywhere_gain_share": judged.objective / on_sites.objective - 1,
+            "anywhere_covered": evaluated.covered,
+            "anywhere_gain_share": evaluated.objective / on_sites.objective - 1,
             "anywhere_proved": found.proved and searched is free,
         }

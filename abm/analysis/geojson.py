@@ -84,9 +84,7 @@ class GeoJsonProbe(Probe):
         world = self.model.world
         with np.load(self.folder / "best.npz") as best:
             points_m, step = best["positions_m"].reshape(-1, 2), int(best["step"])
-            count, lead = len(points_m), world.lead
-            altitudes_m = best.get("altitudes_m", np.full(count, lead.settings.altitude_m))
-            names = [world.fleets[i].name for i in best.get("fleets", [lead.index] * count)]
+            altitudes_m, names = best["altitudes_m"], [world.fleets[i].name for i in best["fleets"]]
         places = zip(names, np.column_stack([points_m, altitudes_m]).tolist(), strict=True)
         return [
             (_point(at), {"step": step, "fleet": name, "x_m": x_m, "y_m": y_m, "altitude_m": z_m})

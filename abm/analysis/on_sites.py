@@ -26,9 +26,8 @@ class OnSitesProbe(Probe):
 
     def __init__(self, model: CoverageModel, folder: Path) -> None:
         super().__init__(model, folder)
-        self._looks: list[
-            tuple[float, float]
-        ] = []  # the run's own objective, and that at the sites
+        # The run's own objective at each look, and that at the sites.
+        self._looks: list[tuple[float, float]] = []
         self._between: list[bool] = []
 
     def steps(self) -> Iterable[int]:
@@ -40,8 +39,10 @@ class OnSitesProbe(Probe):
         )
         if not (may_leave and settings.output.optimum_samples):
             return ()
-        paid = max(self.time.steps // STEPS_PER_LOOK, SMALL_USER_LOOKS // settings.user_count, 4)
-        looks = min(MOST_LOOKS, paid)
+        affordable = max(
+            self.time.steps // STEPS_PER_LOOK, SMALL_USER_LOOKS // settings.user_count, 4
+        )
+        looks = min(MOST_LOOKS, affordable)
         return presence.scatter(presence.final_from, presence.stop, looks, settings.seed)
 
     def look(self) -> None:
@@ -54,14 +55,14 @@ class OnSitesProbe(Probe):
         own = there = stations["objective"].sum()
         if between.any():
             cost = world.service.cost_per_w * stations["power_w"].sum()
-            there = problem.judge(at_sites)[0] - cost
+            there = problem.evaluate(at_sites)[0] - cost
         self._looks.append((own, there))
 
     def finish(self, summary: dict[str, Any]) -> None:
         summary.update(on_sites_share=None, between_sites_share=None)
         # A user's own objective may have no bound.
         if bound := summary["optimum_objective_bound"] or summary["optimum_objective"]:
-            value = self._at_sites(summary.get("final_objective", summary["final_covered"]))
+            value = self._at_sites(summary["final_objective"])
             summary["on_sites_share"] = float(np.clip(value / bound, 0, 1))
             summary["between_sites_share"] = float(np.mean(self._between or [False]))
 

@@ -109,13 +109,13 @@ class OptimumProbe(Probe):
         last, world = self._yardstick.last, self.model.world
         if self._asked != "auto" or self._yardstick.still or not last or not last.objective:
             return False
-        is_paid = (self._unsolved + 1) * self._yardstick.affordable >= USUAL_SAMPLES
-        if is_paid or self._stratum.first in {self.presence.final_from, *self._cuts}:
+        is_affordable = (self._unsolved + 1) * self._yardstick.affordable >= USUAL_SAMPLES
+        if is_affordable or self._stratum.first in {self.presence.final_from, *self._cuts}:
             return False
         problem = Problem.of(world)
         if not np.array_equal(problem.placed_fleets, last.fleets):
             return False
-        return abs(problem.judge(last.placement)[0] / last.objective - 1) <= STEADY
+        return abs(problem.evaluate(last.placement)[0] / last.objective - 1) <= STEADY
 
     def _sample(self) -> None:
         model, last, effort = self.model, self._yardstick.last, 1.0
@@ -164,7 +164,7 @@ class OptimumProbe(Probe):
         if not summary["finished"]:
             return
         final, whole = summary["final_covered"], summary["episode_covered"]
-        value, first = summary.get("final_objective", final), self.presence.final_from
+        value, first = summary["final_objective"], self.presence.final_from
         best, bound, proved = self._means(columns, ("covered", "bound"), first, final)
         whole_best, _, _ = self._means(columns, ("covered", "bound"), self.presence.first, whole)
         worth, most, _ = self._means(columns, ("objective", "objective_bound"), first, value)

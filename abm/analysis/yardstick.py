@@ -56,10 +56,12 @@ def stations_up(world: World) -> Ints:
 
 def at_nearest_sites(world: World, problem: Problem, stations: States) -> Floats:
     """Return the placement in which each station that is up is on its nearest site, unless free."""
-    moves = np.isin(stations["fleet"], [party.fleet.index for party in problem.parties])
+    moves = np.isin(stations["fleet"], [subfleet.fleet.index for subfleet in problem.subfleets])
     points_m = placement_of(stations[moves & world.stations["up"]])
-    parties = (problem.parties[number] for number in problem.party_of)
-    return np.reshape([p.nearest(at_m) for p, at_m in zip(parties, points_m, strict=True)], (-1, 3))
+    subfleets = (problem.subfleets[number] for number in problem.subfleet_of)
+    return np.reshape(
+        [p.nearest(at_m) for p, at_m in zip(subfleets, points_m, strict=True)], (-1, 3)
+    )
 
 
 def checksum(world: World) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from abm import state
-from abm.analysis.optimum.crowd import pooled
+from abm.analysis.optimum.user_grid import pooled
 from abm.analysis.planning.plan import Plan
 from abm.kernels import Floats
 from abm.report.map.chart import Chart
@@ -29,13 +29,13 @@ DECIMALS: Final = 7  # of a degree: about a centimetre
 
 def headline(plan: Plan) -> dict[str, str]:
     problem = plan.census.problem
-    (party,), demand_bit_s = problem.parties, problem.service.demand_bit_s
+    (subfleet,), demand_bit_s = problem.subfleets, problem.service.demand_bit_s
     proof = "proved the fewest"
     if plan.fewest_possible < plan.stations:
         proof = f"no fewer than {plan.fewest_possible:,} could do it"
     where = (
-        f"on the file's {counted(len(party.sites), 'site')}"
-        if party.sites
+        f"on the file's {counted(len(subfleet.sites), 'site')}"
+        if subfleet.sites
         else "anywhere in the area"
     )
     served = f"{_people(plan.covered)} of {_people(plan.people)} people ({_share(plan.share)})"
@@ -98,9 +98,9 @@ def _reaches_m(plan: Plan) -> Floats:
     Under limits or shadowing its reach says little, so they hold most of those whom it serves.
     """
     problem = plan.census.problem
-    (party,) = problem.parties
-    reaches_m = party.fleet.radio.reach_at_m(plan.altitudes_m)
-    numbers = np.flatnonzero(plan.all_stations["fleet"] == party.fleet.index)
+    (subfleet,) = problem.subfleets
+    reaches_m = subfleet.fleet.radio.reach_at_m(plan.altitudes_m)
+    numbers = np.flatnonzero(plan.all_stations["fleet"] == subfleet.fleet.index)
     for reach_m, at_m, number in zip(reaches_m, plan.positions_m, numbers, strict=True):
         if _is_drawn_in(plan) and reach_m.all() and (own := plan.server == number).any():
             apart = np.hypot(*((problem.users_m[own] - at_m) / reach_m).T)
@@ -122,13 +122,13 @@ def _columns(plan: Plan) -> dict[str, Any]:
 
 def _map(plan: Plan) -> Section:
     problem, stations = plan.census.problem, plan.all_stations
-    (party,) = problem.parties
-    is_planned = stations["fleet"] == party.fleet.index
+    (subfleet,) = problem.subfleets
+    is_planned = stations["fleet"] == subfleet.fleet.index
     hues = np.full(len(stations), TOWER, object)
     hues[is_planned] = [colour(number) for number in range(plan.stations)]
     chart = Chart(Ground.of(World(plan.scenario)))
-    if party.sites:
-        chart.sites(party.sites.positions_m)
+    if subfleet.sites:
+        chart.sites(subfleet.sites.positions_m)
     # Users who share a place are drawn once: as one of them, taken at random.
     shown = np.random.default_rng(0).permutation(len(problem.users_m))[: 10 * MOST_DOTS]
     cells = np.rint(problem.users_m[shown] / (problem.area.size_m.max() / 400)) @ [1, 1j]
@@ -151,7 +151,7 @@ def _map(plan: Plan) -> Section:
 
 def _curve(plan: Plan) -> Section:
     counts, covered, bounds = np.transpose(plan.curve)
-    if plan.census.problem.parties[0].fleet.radio.overlap == "served":  # spares do no harm
+    if plan.census.problem.subfleets[0].fleet.radio.overlap == "served":  # spares do no harm
         covered, bounds = np.maximum.accumulate([covered, bounds], axis=1)
     figure = new_figure(3)
     axes = figure.add_subplot(xlabel="Stations", ylabel="People served")

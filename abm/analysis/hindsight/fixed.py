@@ -14,7 +14,7 @@ from abm.analysis.optimum.solving import WORK, solve
 from abm.kernels import Floats, points
 
 MOST_POOLED_USERS: Final = 150_000
-# Where users share a station's band or seats, each instant must be judged apart.
+# Where users share a station's band or capacity, each instant must be evaluated apart.
 MOST_APART: Final = 24
 MOST_EXCHANGES: Final = 100
 WORK_PER_PAIR: Final = 5e4  # of a user and a station
@@ -59,10 +59,10 @@ def _exchanged(span: Span, placement: Floats) -> Floats:
         for one, other in itertools.combinations(span.movers, 2)
         if fleets[one] == fleets[other] and (ups[one] != ups[other]).any()
     )
-    value = span.judge(placement)[1]
+    value = span.evaluate(placement)[1]
     for pair in itertools.islice(pairs, MOST_EXCHANGES):
         tried = placement.copy()
         tried[pair] = placement[pair[::-1]]
-        if (found := span.judge(tried)[1]) > value:
+        if (found := span.evaluate(tried)[1]) > value:
             value, placement = found, tried
     return placement

@@ -17,7 +17,7 @@ from abm.state import hovering
 
 # Each pass looks all over the area (None), or so many spacings around the path.
 PASSES: Final = (None, None, 0.5, 0.25, 0.12, None, 0.25, 0.12, 0.06, 0.03)
-# Where a count of the users in reach is not the objective, the service judges so many points.
+# Where a count of the users in reach is not the objective, the service evaluates so many points.
 SHORTLIST: Final = 6
 # Of a station's users, the least that a flight is taken to lose, so that none is made for nothing.
 LEAST_LOSS: Final = 0.01

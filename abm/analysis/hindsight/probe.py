@@ -66,9 +66,9 @@ class HindsightProbe(Probe):
 
         span = presence.final_from, presence.stop
         steps = int(presence.occupied.over(*span))
-        paid = FITTED_PAIRS / ((len(self._sample) + OVERHEAD_USERS) * len(world.stations))
-        paid /= 1 if Problem.of(world).overlap == "served" else JUDGING_COST
-        most = int(np.clip(paid, FEWEST_INSTANTS, MOST_FITTED))
+        affordable = FITTED_PAIRS / ((len(self._sample) + OVERHEAD_USERS) * len(world.stations))
+        affordable /= 1 if Problem.of(world).overlap == "served" else JUDGING_COST
+        most = int(np.clip(affordable, FEWEST_INSTANTS, MOST_FITTED))
         tests = int(np.clip(TESTED_USERS / users, FEWEST_INSTANTS, MOST_TESTED))
         if still:  # the users are kept only once
             most, tests = (most, MOST_TESTED) if world.scenario.events else (1, FEWEST_INSTANTS)

@@ -37,7 +37,7 @@ def search(
 ) -> Generator[int, None, Hindsight]:
     """Pause often, as `Probe.afterwards` does. `edges_s` are those of the plan's slots."""
     placement, proved = best_fixed(fitted, start)
-    fixed, foresight = tested.judge(placement), None
+    fixed, foresight = tested.evaluate(placement), None
     paths = {"fixed": [(np.zeros(1), point_m[None]) for point_m in placement]}
 
     solved = fitted.thinned(SOLVED_INSTANTS)
@@ -48,8 +48,10 @@ def search(
         placed = solved.movers[instant.up[solved.movers]]
         work = work_for(problem, INSTANT_WORK)
         anywhere = best = solve(problem, work, now[placed])
-        if any(party.sites for party in problem.parties) and len(instant.users_m):
-            free = replace(problem, parties=tuple(replace(p, sites=None) for p in problem.parties))
+        if any(subfleet.sites for subfleet in problem.subfleets) and len(instant.users_m):
+            free = replace(
+                problem, subfleets=tuple(replace(p, sites=None) for p in problem.subfleets)
+            )
             anywhere = Solver(free, work).solve(work, best.placement, bounding=False)
         now[placed] = best.placement
         optima.append(now)
@@ -62,7 +64,7 @@ def search(
         nearest = np.abs(middles_s[:, None] - [each.time_s for each in solved.instants]).argmin(1)
         for _ in plan.improve(np.array(optima)[nearest]):
             yield 0
-        foresight = tested.judge(plan.at(np.array([each.time_s for each in tested.instants])))
+        foresight = tested.evaluate(plan.at(np.array([each.time_s for each in tested.instants])))
         unmoving = FlightPlan(fitted, moves, edges_s, start, placement)
         if fixed[1] > foresight[1] and unmoving.begins_in_time:  # the plan only chased noise
             plan, foresight = unmoving, fixed

@@ -1,4 +1,4 @@
-"""Some instants of a run, on which the real service judges any placement."""
+"""Some instants of a run, on which the real service evaluates any placement."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -44,7 +44,7 @@ class Span:
         problem = Problem.of(self.world, self.states(placement, instant.up))
         return replace(problem, users_m=instant.users_m, service=self.service)
 
-    def judge(self, placements: Floats) -> tuple[float, float]:
+    def evaluate(self, placements: Floats) -> tuple[float, float]:
         """Return the mean count and objective of one placement, or of one for each instant."""
         each = np.broadcast_to(placements, (len(self.instants), *placements.shape[-2:]))
         totals = np.zeros(2)

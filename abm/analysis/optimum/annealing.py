@@ -17,7 +17,7 @@ TIE_BREAK: Final = 1e-5
 
 
 @kernel
-def temperature(users_per_station: float, progress: float) -> float:
+def cooling_schedule(users_per_station: float, progress: float) -> float:
     return users_per_station * HOT * (COLD / HOT) ** progress
 
 
@@ -28,14 +28,14 @@ def sweep_work(cover: Cover, stations: int) -> float:
 
 @kernel
 def _shift(
-    cover: Cover, site: int, by: float, shared: float, counts: Floats, gains: Floats
+    cover: Cover, site: int, by: float, overlap_worth: float, counts: Floats, gains: Floats
 ) -> None:
     """Add a station (`by` 1) or take one away (-1), and update what each site would add."""
     for group in cover.groups[cover.site_starts[site] : cover.site_starts[site + 1]]:
         others = counts[group] + min(by, 0.0)
         counts[group] += by
-        # One more station adds 1, then `shared` - 1, then nothing.
-        change = shared - 2 if others == 0 else 1 - shared if others == 1 else 0.0
+        # One more station adds 1, then `overlap_worth` - 1, then nothing.
+        change = overlap_worth - 2 if others == 0 else 1 - overlap_worth if others == 1 else 0.0
         if change:
             change *= by * cover.weights[group]
             for pair in range(cover.group_starts[group], cover.group_starts[group + 1]):
@@ -44,13 +44,13 @@ def _shift(
 
 @kernel
 def anneal(
-    cover: Cover, spans: Ints, start: Ints, shared: float, sweeps: int, key: int
+    cover: Cover, spans: Ints, start: Ints, overlap_worth: float, sweeps: int, key: int
 ) -> tuple[float, Ints]:
     """Return the best value and placement met, from `start`, in which -1 is a station to place.
 
-    A user under several stations is worth `shared`. In a sweep, each station is lifted and put
-    down where its gain plus noise is highest. The noise fades over `sweeps`; sweeps without it
-    follow until none helps.
+    A user under several stations is worth `overlap_worth`. In a sweep, each station is lifted and
+    put down where its gain plus Gumbel noise is highest, which is Gibbs sampling. The noise fades
+    over `sweeps`; sweeps without it follow until none helps.
     """
     sites, stations = len(cover.site_starts) - 1, len(start)
     counts, gains = np.zeros(len(cover.weights)), np.zeros(sites)
@@ -65,30 +65,34 @@ def anneal(
         if site >= 0:
             value += gains[site]
             crowding[site] += penalties[station]
-            _shift(cover, site, 1.0, shared, counts, gains)
+            _shift(cover, site, 1.0, overlap_worth, counts, gains)
 
     best_value, best, sweep, before = -1.0, start.copy(), 0, -1.0
     while sweep <= sweeps + 1 or (value > before and sweep < sweeps + MAX_COLD_SWEEPS):
         before = value
-        heat = temperature(best_value / stations, sweep / sweeps) if 0 < sweep < sweeps else 0.0
-        heat += TIE_BREAK
+        temperature = (
+            cooling_schedule(best_value / stations, sweep / sweeps) if 0 < sweep < sweeps else 0.0
+        )
+        temperature += TIE_BREAK
         for station in range(stations):
             if placed[station] >= 0:
-                _shift(cover, placed[station], -1.0, shared, counts, gains)
+                _shift(cover, placed[station], -1.0, overlap_worth, counts, gains)
                 crowding[placed[station]] -= penalties[station]
                 value -= gains[placed[station]]
             offset = int(random_share(key, sweep * stations + station) * NOISE_SIZE)
             highest, chosen = -np.inf, 0
             for site in range(max(0, spans[station, FIRST]), spans[station, STOP]):
                 score = (
-                    gains[site] - crowding[site] + heat * NOISE[(offset + site) & (NOISE_SIZE - 1)]
+                    gains[site]
+                    - crowding[site]
+                    + temperature * NOISE[(offset + site) & (NOISE_SIZE - 1)]
                 )
                 if score > highest:
                     highest, chosen = score, site
             value += gains[chosen]
             crowding[chosen] += penalties[station]
             placed[station] = chosen
-            _shift(cover, placed[station], 1.0, shared, counts, gains)
+            _shift(cover, placed[station], 1.0, overlap_worth, counts, gains)
             if value > best_value and (sweep or station == stations - 1):
                 best_value, best = value, placed.copy()
         sweep += 1

@@ -18,9 +18,9 @@ from abm.analysis.optimum.cover import APART, FIRST, STOP, Cover
 from abm.kernels import Floats, Ints, kernel
 
 # What one more station would do at a site, given those placed. GAIN: the change in value.
-# FRESH: the users it would be first to reach. PAY: their multipliers. TAIL: what is left of the
+# FRESH: the users it would be first to reach. PROFIT: their multipliers. TAIL: what is left of the
 # weights, after multipliers, of the unreached groups for which it is the last site.
-GAIN, FRESH, PAY, TAIL = range(4)
+GAIN, FRESH, PROFIT, TAIL = range(4)
 # A better value is better by 1, less rounding in the multipliers.
 BETTER: Final = 0.999
 
@@ -38,26 +38,33 @@ def _admit(top: Floats, size: int, value: float) -> float:
 
 @kernel
 def _limit(
-    state: Floats, first: int, rest: int, east: Floats, tops: Floats, limits: Floats
+    state: Floats, first: int, rest: int, suffix_bounds: Floats, tops: Floats, limits: Floats
 ) -> None:
     """Bound what a station at each site from `first` on would add, with `rest` more after it."""
-    top_fresh, top_pay = tops[0], tops[1]
+    top_fresh, top_profit = tops[0], tops[1]
     for rank in range(rest):
-        top_fresh[rank] = top_pay[rank] = 0.0
-    most_fresh = most_paid = 0.0
+        top_fresh[rank] = top_profit[rank] = 0.0
+    most_fresh = most_profit = 0.0
     for site in range(len(state) - 1, first - 1, -1):
-        fresh, pay = state[site, FRESH], state[site, PAY]
-        most_paid += state[site, TAIL]
-        limits[site] = state[site, GAIN] + min(most_fresh, most_paid + pay - fresh, east[site])
+        fresh, profit = state[site, FRESH], state[site, PROFIT]
+        most_profit += state[site, TAIL]
+        limits[site] = state[site, GAIN] + min(
+            most_fresh, most_profit + profit - fresh, suffix_bounds[site]
+        )
         if rest and fresh > top_fresh[rest - 1]:
             most_fresh += _admit(top_fresh, rest, fresh)
-        if rest and pay > top_pay[rest - 1]:
-            most_paid += _admit(top_pay, rest, pay)
+        if rest and profit > top_profit[rest - 1]:
+            most_profit += _admit(top_profit, rest, profit)
 
 
 @kernel
 def _place(
-    cover: Cover, multipliers: Floats, shared: float, site: int, counts: Floats, state: Floats
+    cover: Cover,
+    multipliers: Floats,
+    overlap_worth: float,
+    site: int,
+    counts: Floats,
+    state: Floats,
 ) -> int:
     """Put a station on a site, and update the state of the sites from it on. Return the work."""
     work = 0
@@ -65,17 +72,17 @@ def _place(
         group = cover.groups[pair]
         before, weight = counts[group], cover.weights[group]
         counts[group] += 1
-        if before > 1 or (before and shared):
+        if before > 1 or (before and overlap_worth):
             continue
-        gain = weight if before else (shared - 2) * weight
-        fresh, paid = (0.0, 0.0) if before else (weight, multipliers[group])
+        gain = weight if before else (overlap_worth - 2) * weight
+        fresh, profit = (0.0, 0.0) if before else (weight, multipliers[group])
         at = last = cover.group_starts[group + 1] - 1
-        state[cover.sites[last], TAIL] -= fresh - paid
+        state[cover.sites[last], TAIL] -= fresh - profit
         while at >= cover.group_starts[group] and cover.sites[at] >= site:
             other = cover.sites[at]
             state[other, GAIN] += gain
             state[other, FRESH] -= fresh
-            state[other, PAY] -= paid
+            state[other, PROFIT] -= profit
             at -= 1
         work += 4 + last - at
     return work
@@ -86,20 +93,20 @@ def branch(
     cover: Cover,
     spans: Ints,
     multipliers: Floats,
-    shared: float,
-    floor: float,
-    east: Floats,
+    overlap_worth: float,
+    cutoff: float,
+    suffix_bounds: Floats,
     found: Floats,
     work: float,
 ) -> tuple[int, float]:
-    """Look for placements worth more than `floor`. Return their number, and the work left.
+    """Look for placements worth more than `cutoff`. Return their number, and the work left.
 
-    `shared`, the worth of a user under several stations, is 0 or 1. A row of `found` takes a
+    `overlap_worth`, the worth of a user under several stations, is 0 or 1. A row of `found` takes a
     placement and then its value. With one row it takes the best; with more, all of them. The work
     left is negative if the search was cut short, or the rows ran out.
 
-    `east[n, s]` bounds the value of the last n stations on the sites from s on. The search lowers
-    the row of its own number of stations as it goes, and a later search goes on from there.
+    `suffix_bounds[n, s]` bounds the value of the last n stations on the sites from s on. The search
+    lowers the row of its own number of stations as it goes, and a later one goes on from there.
     """
     weights, sites = cover.weights, len(cover.site_starts) - 1
     stations = found.shape[1] - 1
@@ -110,7 +117,7 @@ def branch(
         for site in reaching:
             states[0, site, GAIN] += weights[group]
             states[0, site, FRESH] += weights[group]
-            states[0, site, PAY] += multipliers[group]
+            states[0, site, PROFIT] += multipliers[group]
     work -= 3 * len(cover.sites) + 4 * stations * sites
     counts, values, tops = np.zeros(len(weights)), np.zeros(stations), np.empty((2, stations))
     placed, depth, count, is_new = np.zeros(stations, np.int64), 0, 0, True
@@ -120,7 +127,7 @@ def branch(
         if depth:
             first = max(first, placed[depth - 1] + apart)
         if is_new:
-            _limit(states[depth], first, rest, east[rest, apart:], tops, limits[depth])
+            _limit(states[depth], first, rest, suffix_bounds[rest, apart:], tops, limits[depth])
             site = spans[depth, STOP] - 1
             work -= 100 + 5 * (sites - first) + rest**2
         else:
@@ -131,7 +138,7 @@ def branch(
 
         while site >= first:
             limit = values[depth] + limits[depth, site]
-            if (limit if depth else min(limit, east[stations, site])) >= floor + BETTER:
+            if (limit if depth else min(limit, suffix_bounds[stations, site])) >= cutoff + BETTER:
                 placed[depth] = site
                 if rest:
                     break
@@ -141,11 +148,11 @@ def branch(
                 row[stations] = values[depth] + states[depth, site, GAIN]
                 count += 1
                 if len(found) == 1:
-                    floor = row[stations]
+                    cutoff = row[stations]
                 elif count == len(found):
                     return count, -1.0
             if not depth and len(found) == 1:
-                east[stations, site] = min(east[stations, site], floor)
+                suffix_bounds[stations, site] = min(suffix_bounds[stations, site], cutoff)
             site -= 1
 
         is_new = site >= first
@@ -154,6 +161,6 @@ def branch(
             source, target = states[depth, site:].ravel(), states[depth + 1, site:].ravel()
             for i in range(len(source)):
                 target[i] = source[i]
-            work -= _place(cover, multipliers, shared, site, counts, states[depth + 1])
+            work -= _place(cover, multipliers, overlap_worth, site, counts, states[depth + 1])
         depth += 1 if is_new else -1
     return count, work if depth >= 0 else max(work, 0.0)

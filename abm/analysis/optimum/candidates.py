@@ -34,11 +34,9 @@ def candidates(places: Floats) -> Floats:
     keys = circle * len(places) + entered
     order, wanted = keys.argsort(), left * len(places) + circle
     after = order[np.searchsorted(keys, wanted, sorter=order).clip(max=len(keys) - 1)]
-    after, face = (
-        np.append(np.where(keys[after] == wanted, after, -1), -1),
-        np.arange(len(keys) + 1),
-    )
-    face[-1] = -1  # which spreads back along every border that does not close
+    after = np.append(np.where(keys[after] == wanted, after, -1), -1)
+    # Pointer jumping gives each arc the lowest number on its border: -1 if that does not close.
+    face = np.append(np.arange(len(keys)), -1)
     for _ in range(len(places).bit_length()):
         face, after = np.minimum(face, face[after]), after[after]
     closed = face[:-1] >= 0

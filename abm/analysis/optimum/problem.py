@@ -62,7 +62,7 @@ def placement_of(stations: States) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Party:
+class Subfleet:
     """The stations of one fleet that are to be placed: on `sites`, or with None, anywhere."""
 
     fleet: Fleet
@@ -84,9 +84,9 @@ class Party:
 
 @dataclass(frozen=True)
 class Problem:
-    """Place the parties' stations beside the `fixed` ones, for the most of the objective.
+    """Place the subfleets' stations beside the `fixed` ones, for the most of the objective.
 
-    A placement has a row of x, y and altitude for each of those stations, party by party.
+    A placement has a row of x, y and altitude for each of those stations, subfleet by subfleet.
     `weights` multiply the users' worth. Energy is left out: it follows from the way flown.
     With `edges`, the users between each two are those of one instant, and the instants add up.
     `expected` says that every user has draws of its own, and so stands for the mean over them.
@@ -94,7 +94,7 @@ class Problem:
 
     users_m: Floats
     weights: Floats | None
-    parties: tuple[Party, ...]
+    subfleets: tuple[Subfleet, ...]
     fixed: States
     service: Service
     area: Area
@@ -105,32 +105,36 @@ class Problem:
     def of(cls, world: World, stations: States | None = None) -> Self:
         """Pose the world's problem as it is now, or for other states of its stations."""
         stations = world.stations if stations is None else stations
-        parties, stays = [], stations["up"].copy()
+        subfleets, stays = [], stations["up"].copy()
         for fleet in world.fleets:
             if fleet.airframe.moves and (count := int(stays[fleet.rows].sum())):
-                parties.append(Party(fleet, count, None if fleet.settings.free else fleet.sites))
+                subfleets.append(
+                    Subfleet(fleet, count, None if fleet.settings.free else fleet.sites)
+                )
                 stays[fleet.rows] = False
         given = placement_of(stations[stays])
         fixed = state.hovering(given[:, :2], given[:, 2], stations["fleet"][stays])
-        return cls(world.users_m, world.weights, tuple(parties), fixed, world.service, world.area)
+        return cls(world.users_m, world.weights, tuple(subfleets), fixed, world.service, world.area)
 
     def with_counts(self, counts: list[int]) -> Self:
-        """Return the problem with so many stations in each party."""
-        parties = (replace(each, count=n) for each, n in zip(self.parties, counts, strict=True))
-        return replace(self, parties=tuple(parties))
+        """Return the problem with so many stations in each subfleet."""
+        subfleets = (replace(each, count=n) for each, n in zip(self.subfleets, counts, strict=True))
+        return replace(self, subfleets=tuple(subfleets))
 
     @cached_property
-    def party_of(self) -> Ints:
-        """The party of each station that is to be placed."""
-        return np.repeat(np.arange(len(self.parties)), [party.count for party in self.parties])
+    def subfleet_of(self) -> Ints:
+        """The subfleet of each station that is to be placed."""
+        return np.repeat(
+            np.arange(len(self.subfleets)), [subfleet.count for subfleet in self.subfleets]
+        )
 
     @property
     def count(self) -> int:
-        return len(self.party_of)
+        return len(self.subfleet_of)
 
     @property
     def anywhere(self) -> bool:
-        return any(party.sites is None for party in self.parties)
+        return any(subfleet.sites is None for subfleet in self.subfleets)
 
     @property
     def counts_users(self) -> bool:
@@ -150,7 +154,9 @@ class Problem:
 
     @property
     def placed_fleets(self) -> Ints:
-        return np.array([party.fleet.index for party in self.parties], int)[self.party_of]
+        return np.array([subfleet.fleet.index for subfleet in self.subfleets], int)[
+            self.subfleet_of
+        ]
 
     @cached_property
     def _fleets(self) -> Ints:
@@ -177,10 +183,12 @@ class Problem:
     def placed(self, placement: Floats) -> States:
         return state.hovering(placement[:, :2], placement[:, 2], self.placed_fleets)
 
-    def judge(self, placement: Floats) -> tuple[float, Ints]:
+    def evaluate(self, placement: Floats) -> tuple[float, Ints]:
         """Return the objective and each user's station, as the service itself gives them."""
         if self.edges is not None:
-            values, servers = zip(*(each.judge(placement) for each in self.instants), strict=True)
+            values, servers = zip(
+                *(each.evaluate(placement) for each in self.instants), strict=True
+            )
             return sum(values), np.concatenate(servers)
         stations = self.states(placement)
         if not self.counts_users:
@@ -199,16 +207,19 @@ class Problem:
         return [whole._of_users(np.arange(*span)) for span in pairwise(self.edges)]
 
     @property
-    def judge_work(self) -> float:
+    def evaluation_work(self) -> float:
+        """An estimate of the operations in one call of `evaluate`."""
         plain = self.counts_users and not self.service.has_limits
-        each = (2 + len(self._fleets)) * (1 if plain else 2) + (0 if plain else 20)
-        each *= 3 if self.service.shadowed else 1
-        return (15_000 if plain else 60_000) * len(self.instants) + len(self.users_m) * each
+        per_instant, per_user = 15_000, 2 + len(self._fleets)
+        if not plain:  # admission and rates
+            per_instant, per_user = 60_000, 2 * per_user + 20
+        per_user *= 3 if self.service.shadowed else 1
+        return per_instant * len(self.instants) + per_user * len(self.users_m)
 
     def answer(self, placement: Floats, bound: float, objective_bound: float) -> Optimum:
-        """Judge a placement, with each fleet's stations from west to east."""
-        placement = placement[np.lexsort([*placement.T[::-1], self.party_of])]
-        objective, server = self.judge(placement)
+        """Evaluate a placement, and list each fleet's stations from west to east."""
+        placement = placement[np.lexsort([*placement.T[::-1], self.subfleet_of])]
+        objective, server = self.evaluate(placement)
         covered = int(np.count_nonzero(server >= 0))
         if self.counts_users and self.weights is None:
             bound = objective_bound = np.floor(min(bound, objective_bound) + 1e-6)
@@ -219,23 +230,25 @@ class Problem:
             covered, bounds[0], objective, bounds[1], self.placed(placement), self.anywhere
         )
 
-    def by_party(self) -> Iterator[tuple[Party, slice]]:
-        """Yield each party with its rows of a placement."""
+    def by_subfleet(self) -> Iterator[tuple[Subfleet, slice]]:
+        """Yield each subfleet with its rows of a placement."""
         first = 0
-        for party in self.parties:
-            yield party, slice(first, first + party.count)
-            first += party.count
+        for subfleet in self.subfleets:
+            yield subfleet, slice(first, first + subfleet.count)
+            first += subfleet.count
 
     def allowed(self, placement: Floats) -> Floats:
         """Return the nearest placement that keeps to the rules."""
         placement = placement.copy()
-        for party, rows in self.by_party():
+        for subfleet, rows in self.by_subfleet():
             taken: dict[tuple[float, float, float], None] = {}
             for point_m in placement[rows]:
-                nearest_m = party.nearest(point_m)
-                if party.sites and not party.may_stack and nearest_m in taken:
-                    apart_m = np.linalg.norm(party.sites.points_m - point_m, axis=1)
-                    spare = (party.sites.points_m[site] for site in apart_m.argsort(kind="stable"))
+                nearest_m = subfleet.nearest(point_m)
+                if subfleet.sites and not subfleet.may_stack and nearest_m in taken:
+                    apart_m = np.linalg.norm(subfleet.sites.points_m - point_m, axis=1)
+                    spare = (
+                        subfleet.sites.points_m[site] for site in apart_m.argsort(kind="stable")
+                    )
                     nearest_m = next((each for each in spare if each not in taken), nearest_m)
                 point_m[:], taken[nearest_m] = nearest_m, None
         return placement

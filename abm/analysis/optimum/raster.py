@@ -1,6 +1,6 @@
 """A bound that holds for the whole plane, for more users than can be surveyed.
 
-It is the bound of `lagrangian`, in which a station's pay at every point is a convolution.
+It is the bound of `lagrangian`, in which a station's profit at every point is a convolution.
 The multipliers come from the linear programme on a coarse raster, by the primal-dual method of
 Chambolle and Pock (2011). Any multipliers give a true bound, so only the last convolution has to
 be safe: it is on a fine raster, and takes in every cell that any point of a cell could reach.
@@ -11,7 +11,7 @@ from typing import Final
 
 import numpy as np
 
-from abm.analysis.optimum.crowd import extent_m
+from abm.analysis.optimum.user_grid import extent_m
 from abm.kernels import Floats, Ints
 
 WORK_PER_CELL: Final = 60  # of one convolution
@@ -20,13 +20,13 @@ FINE_CELLS_PER_REACH: Final = 400
 MOST_CELLS: Final = 16e6
 LEAST_ROUNDS, MOST_ROUNDS = 60, 600
 # The multipliers' step, times the rounds. With more rounds, smaller steps give a lower bound.
-PACE: Final = 6
+DUAL_STEP: Final = 6
 
 
 def raster_bound(
     users_m: Floats, weights: Floats, axes_m: Floats, counts: Ints, work: float
 ) -> tuple[float, Floats]:
-    """Return what the multipliers leave of the weights, and the most that a station collects.
+    """Return what the multipliers leave of the weights, and a station's highest profit.
 
     `axes_m` and `counts` have a row for each fleet, and so has the second answer.
     """
@@ -40,9 +40,9 @@ def raster_bound(
 
     cells = work / 2 / WORK_PER_CELL / len(counts)
     coarse_m = cell_m(cells / 2 / LEAST_ROUNDS, COARSE_CELLS_PER_REACH)
-    crowd = _binned(users_m, weights, coarse_m)
-    rounds = int(np.clip(cells / 2 / crowd.size, LEAST_ROUNDS, MOST_ROUNDS))
-    shares = _multipliers(crowd, axes_m / coarse_m, counts, rounds)
+    people = _binned(users_m, weights, coarse_m)
+    rounds = int(np.clip(cells / 2 / people.size, LEAST_ROUNDS, MOST_ROUNDS))
+    shares = _multipliers(people, axes_m / coarse_m, counts, rounds)
     multipliers = weights * shares[*(users_m / coarse_m).astype(int).T]
 
     fine_m = cell_m(cells, FINE_CELLS_PER_REACH)
@@ -80,25 +80,25 @@ def _convolver(shape: tuple[int, ...], axes: Floats, safe: bool) -> Callable[[Fl
     ]
 
 
-def _multipliers(crowd: Floats, axes: Floats, counts: Ints, rounds: int) -> Floats:
+def _multipliers(people: Floats, axes: Floats, counts: Ints, rounds: int) -> Floats:
     """Return each cell's multiplier, as a share of its weight."""
-    sums = [_convolver(crowd.shape, each, safe=False) for each in axes]
+    sums = [_convolver(people.shape, each, safe=False) for each in axes]
     # Diagonal preconditioning: each step is in inverse proportion to the sum of its column.
-    steps, pace = [], PACE / rounds
+    steps, dual_step = [], DUAL_STEP / rounds
     for near in sums:
-        users = near(crowd)
-        cells = near(np.ones(crowd.shape)).max() * len(sums)
-        steps.append(2 / (pace * cells * np.maximum(users, 0.02 * users.max())))
-    placed, levels = [np.zeros(crowd.shape) for _ in sums], np.zeros(len(sums))
-    shares, mean = np.full(crowd.shape, 0.5), np.zeros(crowd.shape)
+        users = near(people)
+        cells = near(np.ones(people.shape)).max() * len(sums)
+        steps.append(2 / (dual_step * cells * np.maximum(users, 0.02 * users.max())))
+    placed, levels = [np.zeros(people.shape) for _ in sums], np.zeros(len(sums))
+    shares, mean = np.full(people.shape, 0.5), np.zeros(people.shape)
     for turn in range(rounds):
-        covered = np.zeros(crowd.shape)
+        covered = np.zeros(people.shape)
         for fleet, (near, step, before) in enumerate(zip(sums, steps, placed, strict=True)):
-            wanted = before + step * near(shares * crowd)
+            wanted = before + step * near(shares * people)
             levels[fleet] = _level(wanted, step, counts[fleet], levels[fleet])
             placed[fleet] = np.maximum(wanted - levels[fleet] * step, 0)
             covered += near(2 * placed[fleet] - before)
-        shares = (shares + pace * (1 - covered)).clip(0, 1)
+        shares = (shares + dual_step * (1 - covered)).clip(0, 1)
         mean += (shares - mean) * 4 / (turn + 4)
     return mean
 

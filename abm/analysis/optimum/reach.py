@@ -8,14 +8,28 @@ import numpy as np
 
 from abm.analysis.optimum.candidates import RADIUS, candidates, centre, distinct
 from abm.analysis.optimum.cover import Cover, make_cover
-from abm.analysis.optimum.crowd import Crowd, extent_m, pooled, sort_crowd, within
-from abm.analysis.optimum.footing import footing, is_shadowed, layers
-from abm.analysis.optimum.problem import Party, Problem
+from abm.analysis.optimum.footprints import footprint_of, is_shadowed, layers
+from abm.analysis.optimum.problem import Problem, Subfleet
+from abm.analysis.optimum.user_grid import UserGrid, extent_m, pooled, sort_into_grid, within
 from abm.kernels import Floats, Ints, points
 from abm.state import hovering
 
 # The sides of the cells to try, in units of a station's reach. With 0, nothing is merged.
-GRAINS: Final = (0, 1 / 128, 1 / 64, 1 / 45, 1 / 32, 1 / 22, 1 / 16, 1 / 11, 1 / 8, 1 / 6, 1 / 4)
+CELL_SIDES: Final = (
+    0,
+    1 / 128,
+    1 / 64,
+    1 / 45,
+    1 / 32,
+    1 / 22,
+    1 / 16,
+    1 / 11,
+    1 / 8,
+    1 / 6,
+    1 / 4,
+)
+# Merging users into cells has its own cost, so an exact cover may always take this much.
+LEAST_COVER_WORK: Final = 1e8
 MAX_PAIRS: Final = 60e6
 MAX_PLACES: Final = 60_000  # about which circles are drawn
 EDGE: Final = RADIUS + 1e-10
@@ -52,7 +66,7 @@ class Reach:
     """A cover, in which 1 stands for the weight `unit`, and a station's point for each site.
 
     No placement serves more than the best one on the cover reaches. If `exact`, nothing was merged
-    into cells. Each party's sites run from one of `firsts` to the next.
+    into cells. Each subfleet's sites run from one of `firsts` to the next.
     """
 
     cover: Cover
@@ -65,10 +79,12 @@ class Reach:
     def spans(self, problem: Problem) -> Ints:
         """Where an overlap is served, two stations on one site never help."""
         is_served, rows = problem.overlap == "served", []
-        for party, first, stop in zip(problem.parties, self.firsts, self.firsts[1:], strict=False):
-            apart = (is_served or not party.may_stack) and party.count <= stop - first
+        for subfleet, first, stop in zip(
+            problem.subfleets, self.firsts, self.firsts[1:], strict=False
+        ):
+            apart = (is_served or not subfleet.may_stack) and subfleet.count <= stop - first
             rows.append((first, stop, apart))
-        return np.array(rows, np.int64)[problem.party_of]
+        return np.array(rows, np.int64)[problem.subfleet_of]
 
     def nearest(self, problem: Problem, placement: Floats) -> Ints:
         """Return the nearest sites, with -1 where an earlier station has taken that."""
@@ -82,31 +98,31 @@ class Reach:
     def placement(self, problem: Problem, demand: Demand, sites: Ints) -> Floats:
         """Return the stations' points. A free one goes to the centre of those whom it reaches."""
         placement = self.points_m[sites]
-        for party, rows in problem.by_party():
-            axes_m = footing(problem, party).outer_m
-            for point_m in () if party.sites else placement[rows]:
+        for subfleet, rows in problem.by_subfleet():
+            axes_m = footprint_of(problem, subfleet).outer_m
+            for point_m in () if subfleet.sites else placement[rows]:
                 places = (demand.users_m - point_m[:2]) / axes_m
                 if len(places := places[np.hypot(*places.T) <= EDGE]):
                     point_m[:2] += centre(places) * axes_m
         return problem.allowed(placement)
 
 
-def reach_work(problem: Problem, users_m: Floats, grain: float = 0) -> float:
+def reach_work(problem: Problem, users_m: Floats, cell_side: float = 0) -> float:
     """Estimate the work of making the cover and of a first search on it."""
     work, pairs = 15.0 * len(users_m), 0.0
-    for party in problem.parties:
-        reach_m = footing(problem, party).outer_m
-        if not party.sites and is_shadowed(party):
+    for subfleet in problem.subfleets:
+        reach_m = footprint_of(problem, subfleet).outer_m
+        if not subfleet.sites and is_shadowed(subfleet):
             return np.inf
-        if not party.sites:
+        if not subfleet.sites:
             places, near = _places(users_m / reach_m, len(users_m) / MAX_PLACES)
             own = places * near * (1 + near / 200)
             work, pairs = work + 5e3 * places + 150 * places * near + 40 * own, pairs + own
             continue
-        sites, near = _sites(party, reach_m, grain)
+        sites, near = _sites(subfleet, reach_m, cell_side)
         users: float = len(users_m)
-        if grain:
-            users = min(users, float(np.prod(extent_m(users_m)[1] / reach_m / grain + 1)))
+        if cell_side:
+            users = min(users, float(np.prod(extent_m(users_m)[1] / reach_m / cell_side + 1)))
         own, groups = users * near, min(users, 2 * sites * (1 + near))
         work, pairs = work + 4 * own + 10_000 * min(sites, own) + 100 * groups * near, pairs + own
     return work if pairs <= MAX_PAIRS else np.inf
@@ -128,15 +144,15 @@ def _near(places: Floats, radius: float) -> float:
     return float(np.mean(near or [0]))
 
 
-def _sites(party: Party, reach_m: Floats, grain: float) -> tuple[float, float]:
+def _sites(subfleet: Subfleet, reach_m: Floats, cell_side: float) -> tuple[float, float]:
     """Estimate the number of sites that are kept, and of those that are asked about each user."""
-    assert party.sites
-    sites, levels = len(party.sites), len(np.unique(party.sites.altitudes_m))
-    if party.sites.on_lattice:
-        near = 5 * levels / np.prod(party.sites.spacing_m / reach_m)
+    assert subfleet.sites
+    sites, levels = len(subfleet.sites), len(np.unique(subfleet.sites.altitudes_m))
+    if subfleet.sites.on_lattice:
+        near = 5 * levels / np.prod(subfleet.sites.spacing_m / reach_m)
     else:
-        near = _near(party.sites.positions_m / reach_m, 1.26)
-    kept = min(1, 5 * levels / grain**2 / near) if grain else 1
+        near = _near(subfleet.sites.positions_m / reach_m, 1.26)
+    kept = min(1, 5 * levels / cell_side**2 / near) if cell_side else 1
     return sites * kept, min(sites, near) * kept
 
 
@@ -147,42 +163,49 @@ def find_reach(problem: Problem, demand: Demand, work: float) -> Reach | None:
         return survey(problem, demand, 0, cost) if cost <= work else None
     costs = [reach_work(problem, demand.users_m)]
     if costs[0] > work:
-        costs += [max(work, reach_work(problem, demand.users_m, grain)) for grain in GRAINS[1:]]
+        costs += [
+            max(work, reach_work(problem, demand.users_m, cell_side))
+            for cell_side in CELL_SIDES[1:]
+        ]
     # Cells loosen the bound, so they must at least halve the work.
     best = int(np.argmin(costs)) if 2 * min(costs) < costs[0] else 0
-    return survey(problem, demand, GRAINS[best], costs[best])
+    return survey(problem, demand, CELL_SIDES[best], costs[best])
 
 
-def survey(problem: Problem, demand: Demand, grain: float, work: float = 0) -> Reach:
-    """With a grain, one point stands for each cell, and the reach is widened by the error made."""
-    reach_m = np.min([footing(problem, party).outer_m for party in problem.parties], axis=0)
+def survey(problem: Problem, demand: Demand, cell_side: float, work: float = 0) -> Reach:
+    """Make the cover. With cells, one point stands for each, and the reach widens by the error."""
+    reach_m = np.min(
+        [footprint_of(problem, subfleet).outer_m for subfleet in problem.subfleets], axis=0
+    )
     users_m, weights, error = demand.users_m, demand.weights, 0.0
     unit = weights.sum() / SCALED_TOTAL if (weights % 1).any() or weights.sum() > 1e12 else 1.0
-    if grain:
-        users_m, weights, error = pooled(users_m, weights, grain * reach_m)
-    crowd = sort_crowd(users_m, weights / unit, reach_m)
+    if cell_side:
+        users_m, weights, error = pooled(users_m, weights, cell_side * reach_m)
+    grid = sort_into_grid(users_m, weights / unit, reach_m)
     parts = []
-    for party in problem.parties:
-        found = _layers(problem, party, crowd, grain * reach_m, error)
+    for subfleet in problem.subfleets:
+        found = _layers(problem, subfleet, grid, cell_side * reach_m, error)
         own_m, own, reached = (np.concatenate(each) for each in zip(*found, strict=True))
         # Sites that reach nobody are all alike, unless they interfere from beyond their reach.
-        kept = (own > 0) | (np.cumsum(own == 0) <= party.count) | (problem.overlap == "depends")
+        kept = (own > 0) | (np.cumsum(own == 0) <= subfleet.count) | (problem.overlap == "depends")
         parts.append((own_m[kept], own[kept], reached))
     points_m, sizes, users = zip(*parts, strict=True)
     firsts = np.cumsum([0, *map(len, sizes)])
-    cover = make_cover(crowd.weights, np.concatenate(sizes), np.concatenate(users))
-    return Reach(cover, unit, np.vstack(points_m), firsts, not grain, work)
+    cover = make_cover(grid.weights, np.concatenate(sizes), np.concatenate(users))
+    return Reach(cover, unit, np.vstack(points_m), firsts, not cell_side, work)
 
 
 def _layers(
-    problem: Problem, party: Party, crowd: Crowd, cell_m: Floats, user_error: float
+    problem: Problem, subfleet: Subfleet, grid: UserGrid, cell_m: Floats, user_error: float
 ) -> Iterator[tuple[Floats, Ints, Ints]]:
     """Yield for each altitude the points, how many users each reaches, and those users."""
-    users_m = np.column_stack([crowd.x_m, crowd.y_m])
-    for altitude_m, axes_m, outer_m in layers(problem, party) or [footing(problem, party)]:
+    users_m = np.column_stack([grid.x_m, grid.y_m])
+    for altitude_m, axes_m, outer_m in layers(problem, subfleet) or [
+        footprint_of(problem, subfleet)
+    ]:
         error = 0.0
-        if party.sites:
-            centres_m = party.sites.positions_m[party.sites.altitudes_m == altitude_m]
+        if subfleet.sites:
+            centres_m = subfleet.sites.positions_m[subfleet.sites.altitudes_m == altitude_m]
         elif len(users_m):
             centres_m = candidates(distinct(users_m / outer_m)) * outer_m
         else:
@@ -190,15 +213,13 @@ def _layers(
         if cell_m.all():
             centres_m, _, error = pooled(centres_m, np.ones(len(centres_m)), cell_m)
         wide_m = outer_m * (EDGE + (error + user_error) * (cell_m / outer_m).max())
-        sizes, users = within(
-            crowd, points(centres_m), points(np.tile(wide_m, (len(centres_m), 1)))
-        )
-        if party.sites and not cell_m.all() and not party.fleet.radio.disc:
-            stations = hovering(centres_m, altitude_m, party.fleet.index)
+        sizes, users = within(grid, points(centres_m), points(np.tile(wide_m, (len(centres_m), 1))))
+        if subfleet.sites and not cell_m.all() and not subfleet.fleet.radio.disc:
+            stations = hovering(centres_m, altitude_m, subfleet.fleet.index)
             each = np.split(users, sizes.cumsum()[:-1])
             for site in np.flatnonzero(sizes):
                 links = problem.service.links(users_m[each[site]], stations[site : site + 1])
-                if party.fleet.radio.law or party.fleet.radio.overlap != "depends":
+                if subfleet.fleet.radio.law or subfleet.fleet.radio.overlap != "depends":
                     each[site] = each[site][links[0] > 0]
                 else:  # a full station may leave users to a second one
                     places = (users_m[each[site]] - centres_m[site]) / axes_m

@@ -5,11 +5,11 @@ from typing import Final
 
 import numpy as np
 
-from abm.analysis.optimum.footing import footing
+from abm.analysis.optimum.footprints import footprint_of
 from abm.analysis.optimum.problem import Optimum, Problem
-from abm.analysis.optimum.reach import reach_work
+from abm.analysis.optimum.reach import LEAST_COVER_WORK, reach_work
 from abm.analysis.optimum.refining import tidy
-from abm.analysis.optimum.solver import LEAST_COVER_WORK, Solver
+from abm.analysis.optimum.solver import Solver
 from abm.kernels import Floats
 from abm.loading import load
 from abm.scenario import InputError
@@ -53,48 +53,50 @@ def on_finer_sites(problem: Problem, finer: int) -> Problem:
         raise InputError(f"use a whole number from 1 to {MAX_SITES:,}, not {finer}", "finer")
     if finer == 1:
         return problem
-    if not any(party.sites and party.sites.on_lattice for party in problem.parties):
+    if not any(subfleet.sites and subfleet.sites.on_lattice for subfleet in problem.subfleets):
         raise InputError("is for stations on a lattice, and none are; leave it out", "finer")
-    parties = []
-    for party in problem.parties:
-        if (sites := party.sites) and sites.on_lattice:
+    subfleets = []
+    for subfleet in problem.subfleets:
+        if (sites := subfleet.sites) and sites.on_lattice:
             x_m, y_m = (each_m / finer for each_m in sites.spacing_m)
             try:
                 sites = Sites.lattice(problem.area, (x_m, y_m), np.unique(sites.altitudes_m))
             except InputError:
                 excess = f"{finer} gives more than the limit of {MAX_SITES:,} sites"
                 raise InputError(f"{excess}; use a smaller number", "finer") from None
-        parties.append(replace(party, sites=sites))
-    return replace(problem, parties=tuple(parties))
+        subfleets.append(replace(subfleet, sites=sites))
+    return replace(problem, subfleets=tuple(subfleets))
 
 
 def least_work(problem: Problem) -> float:
     """Estimate what `solve` spends however little it is given."""
     if not problem.count:
-        return problem.judge_work
+        return problem.evaluation_work
     placements_tried = 10 if problem.overlap == "depends" else 1
     work = reach_work(problem, problem.present().users_m)
     if problem.anywhere:  # past this, it does without a cover
         work = min(work, LEAST_COVER_WORK + 300 * len(problem.users_m))
-    return work + placements_tried * problem.judge_work
+    return work + placements_tried * problem.evaluation_work
 
 
 def solve(problem: Problem, work: float, start_m: Floats | None = None) -> Optimum:
     """Return the best placement that the work finds. `start_m` may have altitudes, or not."""
     if not problem.count:
-        objective, server = problem.judge(empty := np.empty((0, 3)))
+        objective, server = problem.evaluate(empty := np.empty((0, 3)))
         return problem.answer(empty, int((server >= 0).sum()), objective)
     start = None
     if start_m is not None and len(start_m) == problem.count:
-        altitudes_m = np.array([footing(problem, party).altitude_m for party in problem.parties])
-        start = np.column_stack([start_m, altitudes_m[problem.party_of]])[:, :3]
+        altitudes_m = np.array(
+            [footprint_of(problem, subfleet).altitude_m for subfleet in problem.subfleets]
+        )
+        start = np.column_stack([start_m, altitudes_m[problem.subfleet_of]])[:, :3]
     solver = Solver(problem, work)
     return solver.solve(max(work - (solver.reach.work if solver.reach else 0), work / 2), start)
 
 
 def tidied(problem: Problem, best: Optimum, work: float) -> Optimum:
     """Among placements that are as good, prefer even loads and short distances."""
-    if work < problem.judge_work:
+    if work < problem.evaluation_work:
         return best
     placement = tidy(problem.present(), best.placement, work)
     return problem.answer(placement, best.bound, best.objective_bound)

@@ -5,8 +5,8 @@ from typing import Final
 
 import numpy as np
 
-from abm.analysis.optimum.footing import footing
-from abm.analysis.optimum.problem import Party, Problem, placement_of
+from abm.analysis.optimum.footprints import footprint_of
+from abm.analysis.optimum.problem import Problem, Subfleet, placement_of
 from abm.kernels import Bools, Floats, Ints, points
 from abm.scenario import KINDS, InputError, Scenario
 from abm.scenario.events import Crowd, Failure
@@ -32,7 +32,7 @@ SCATTER, DECORRELATION = 2e-3, 1e-5
 
 @dataclass(frozen=True)
 class Census:
-    """A problem whose one party is the planned fleet, at its most, and whose objective is coverage.
+    """The problem of placing the planned fleet, at its largest, for the most coverage.
 
     1 of that objective stands for `unit` people, of `people` in all. `basis` says who they are.
     `places_m` has the place that each of the problem's users stands for. `down_m` has those
@@ -62,16 +62,16 @@ def take_census(world: World) -> Census:
         world = _world_of(world, len(rows) / (len(edges) - 1), people)
     fleet = world.lead
     sites = fleet.sites if fleet.settings.sites.path else None
-    party = Party(fleet, min(MAX_STATIONS - scenario.station_count + 1, len(users_m)), sites)
-    if sites and not (party.may_stack and service.has_limits):  # a second on a site adds nothing
-        party = replace(party, count=min(party.count, len(sites)))
+    subfleet = Subfleet(fleet, min(MAX_STATIONS - scenario.station_count + 1, len(users_m)), sites)
+    if sites and not (subfleet.may_stack and service.has_limits):  # a second on a site adds nothing
+        subfleet = replace(subfleet, count=min(subfleet.count, len(sites)))
     is_other, fails = world.stations["fleet"] != fleet.index, _ever_failing(world)
     others = world.stations[is_other & world.stations["up"] & ~fails]
     at_m = placement_of(others)
     fixed = hovering(at_m[:, :2], at_m[:, 2], others["fleet"])
-    problem = Problem(points(users_m), None, (party,), fixed, world.service, world.area)
+    problem = Problem(points(users_m), None, (subfleet,), fixed, world.service, world.area)
     if service.shadowed:
-        scatter_m = SCATTER * footing(problem, party).axes_m
+        scatter_m = SCATTER * footprint_of(problem, subfleet).axes_m
         offsets_m = np.random.default_rng(0).uniform(-scatter_m, scatter_m, users_m.shape)
         problem = replace(problem, users_m=points(users_m + offsets_m), expected=True)
         basis += ", and on the mean over the draws of shadowing"
@@ -183,8 +183,8 @@ def _fitting_capacity(world: World, people: float, counts: Ints) -> int:
     """
     if not (capacity := world.lead.settings.capacity):
         return int(counts[0])
-    seats = capacity * counts / (people * world.scenario.users.active_share)
-    return int(counts[(np.floor(seats * SLACK) / seats).round(9).argmax()])
+    users_each = capacity * counts / (people * world.scenario.users.active_share)
+    return int(counts[(np.floor(users_each * SLACK) / users_each).round(9).argmax()])
 
 
 def _world_of(world: World, users: float, people: float) -> World:

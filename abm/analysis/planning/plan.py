@@ -75,12 +75,12 @@ def conclude(
     """Return the plan that a search has come to."""
     count = sizing.chosen
     problem, best = census.problem.with_counts([count]), sizing.best[count]
-    server, stations = problem.judge(best.placement)[1], problem.states(best.placement)
+    server, stations = problem.evaluate(best.placement)[1], problem.states(best.placement)
     served = np.bincount(server + 1, census.each_people, len(stations) + 1)[1:].astype(float)
     loads = np.zeros(len(stations))
     for instant in problem.instants if problem.service.has_limits else ():
         loads = np.maximum(loads, _loads(instant, stations))
-    unit, sites = census.unit, problem.parties[0].sites
+    unit, sites = census.unit, problem.subfleets[0].sites
     free = not sites or count > len(sites)  # only free stations may outnumber their sites
     return Plan(
         stations=count,
@@ -119,7 +119,7 @@ def _reason(census: Census, sizing: Sizing, server: Ints, finished: bool) -> str
     if not finished:
         return "the search was interrupted"
     problem, chosen, most = census.problem, sizing.chosen, sizing.most_stations
-    (party,), service, best = problem.parties, problem.service, sizing.best[chosen]
+    (subfleet,), service, best = problem.subfleets, problem.service, sizing.best[chosen]
     proof = "no way was found"
     if sizing.fewest_possible(sizing.goal) is None:
         share = min(1.0, census.unit * max(map(sizing.bound, range(most + 1))) / census.people)
@@ -128,13 +128,13 @@ def _reason(census: Census, sizing: Sizing, server: Ints, finished: bool) -> str
     unserved_m = problem.users_m[server < 0]
     some_m = unserved_m[:: len(unserved_m) // 1000 + 1]
     may_serve_more = chosen < most and sizing.ceiling > best.objective
-    if chosen == most and not (party.sites and most == len(party.sites)):
+    if chosen == most and not (subfleet.sites and most == len(subfleet.sites)):
         cause = f"the limit is {most:,} stations"
-    elif party.fleet.radio.overlap != "served" and chosen and may_serve_more:
+    elif subfleet.fleet.radio.overlap != "served" and chosen and may_serve_more:
         cause = "more stations jam more people than they add"
     elif service.has_limits and service.links(some_m, best.stations).any():
         cause = "the stations that reach the rest are full"
-    elif party.sites:
+    elif subfleet.sites:
         cause = "no site reaches the rest"
     elif service.shadowed:
         cause = "the rest are shadowed from wherever a station is"

@@ -51,11 +51,13 @@ class Sizing:
     @property
     def ceiling(self) -> float:
         """The most that any number of stations could serve if none jammed another."""
-        return self._solver.most([self.most_stations]) * (1 - 1e-9) if self._solver else 0
+        return (
+            self._solver.bounds.objective([self.most_stations]) * (1 - 1e-9) if self._solver else 0
+        )
 
     def bound(self, count: int) -> float:
         """Return the most that exactly so many stations could serve."""
-        bounds = [self._solver.most([count]) if self._solver else np.inf]
+        bounds = [self._solver.bounds.objective([count]) if self._solver else np.inf]
         never_falls = self._problem.overlap == "served"
         for tried, each in self.best.items():
             if tried == count or (never_falls and tried > count):
@@ -161,7 +163,7 @@ class Sizing:
         """A placement that has improved since fewer were tried may do without its idlest."""
         while (count := self.chosen - 1) >= max(1, self._fewest()):
             start = self._resized(count + 1, count)
-            if self._problem.with_counts([count]).judge(start)[0] < self.level:
+            if self._problem.with_counts([count]).evaluate(start)[0] < self.level:
                 return
             self._try(count, QUICK_WORK * self._work, start)
             if self.chosen > count:
@@ -190,7 +192,7 @@ class Sizing:
     def _resized(self, near: int, count: int) -> Floats:
         """Return the placement of `near` stations, less its idlest or with more at the unserved."""
         problem, placement = self._problem.with_counts([near]), self.best[near].placement
-        server, rng = problem.judge(placement)[1], np.random.default_rng(count)
+        server, rng = problem.evaluate(placement)[1], np.random.default_rng(count)
         if count <= near:
             loads = np.bincount(server + 1, problem.weights, len(problem.fixed) + near + 1)
             return placement[np.argsort(-loads[problem.numbers + 1], kind="stable")[:count]]

@@ -104,10 +104,8 @@ class Sheet:
         (_, bottom), (_, top) = self._window
         room, (west, _, _, north) = Room((0, top, width, bottom)), under.box_m
         if under.north:
-            way, at = (
-                np.multiply(under.north, (em, -em)),
-                np.array([width - 1.5 * em, top + 1.8 * em]),
-            )
+            way = np.multiply(under.north, (em, -em))
+            at = np.array([width - 1.5 * em, top + 1.8 * em])
             pen.line([*at - 0.9 * way, *at], INK, 2)
             pen.regular_polygon((*at, 0.3 * em), 3, math.degrees(math.atan2(-way[0], -way[1])), INK)
             self._write(at + 0.85 * way, "N", "mm")

@@ -11,7 +11,7 @@ CELLS_PER_REACH: Final = 4
 MAX_CELLS_ACROSS: Final = 1_000
 
 
-class Crowd(NamedTuple):
+class UserGrid(NamedTuple):
     x_m: Floats
     y_m: Floats
     weights: Floats
@@ -38,7 +38,7 @@ def _sort(cells: Ints, count: int) -> tuple[Ints, Ints]:
     return starts, order
 
 
-def sort_crowd(users_m: Floats, weights: Floats, reach_m: Floats) -> Crowd:
+def sort_into_grid(users_m: Floats, weights: Floats, reach_m: Floats) -> UserGrid:
     """Sort users, of whom none is absent, for stations of about this reach."""
     low_m, size_m = extent_m(users_m)
     cell_m = np.maximum(reach_m / CELLS_PER_REACH, size_m / MAX_CELLS_ACROSS)
@@ -46,8 +46,8 @@ def sort_crowd(users_m: Floats, weights: Floats, reach_m: Floats) -> Crowd:
     column, row = ((users_m - low_m) / cell_m).astype(np.int64).T
     starts, order = _sort(column * rows + row, columns * rows)
     x_m, y_m = (axis[order] for axis in users_m.T)
-    grid = *low_m.tolist(), *cell_m.tolist(), columns, rows
-    return Crowd._make((x_m, y_m, weights[order], starts, *grid))
+    layout = *low_m.tolist(), *cell_m.tolist(), columns, rows
+    return UserGrid._make((x_m, y_m, weights[order], starts, *layout))
 
 
 def extent_m(points_m: Floats) -> tuple[Floats, Floats]:
@@ -60,18 +60,18 @@ def extent_m(points_m: Floats) -> tuple[Floats, Floats]:
 
 @kernel
 def cells_near(
-    crowd: Crowd, x_m: float, y_m: float, a_m: float, b_m: float
+    grid: UserGrid, x_m: float, y_m: float, a_m: float, b_m: float
 ) -> tuple[int, int, int, int]:
     """Return the first column, its stop, the first row and its stop, of an ellipse's box."""
-    x, y = (x_m - crowd.west_m) / crowd.width_m, (y_m - crowd.south_m) / crowd.height_m
-    a, b = 1.0001 * a_m / crowd.width_m, 1.0001 * b_m / crowd.height_m
-    west, east = min(max(x - a, 0), crowd.columns), min(max(x + a + 1, 0), crowd.columns)
-    south, north = min(max(y - b, 0), crowd.rows), min(max(y + b + 1, 0), crowd.rows)
+    x, y = (x_m - grid.west_m) / grid.width_m, (y_m - grid.south_m) / grid.height_m
+    a, b = 1.0001 * a_m / grid.width_m, 1.0001 * b_m / grid.height_m
+    west, east = min(max(x - a, 0), grid.columns), min(max(x + a + 1, 0), grid.columns)
+    south, north = min(max(y - b, 0), grid.rows), min(max(y + b + 1, 0), grid.rows)
     return int(west), int(east), int(south), int(north)
 
 
 @kernel
-def within(crowd: Crowd, centres_m: Floats, axes_m: Floats) -> tuple[Ints, Ints]:
+def within(grid: UserGrid, centres_m: Floats, axes_m: Floats) -> tuple[Ints, Ints]:
     """Return the number of users within each ellipse, and all of them end to end."""
     sizes, room = np.zeros(len(centres_m), np.int64), 0
     users = np.empty(0, np.int32)
@@ -81,15 +81,15 @@ def within(crowd: Crowd, centres_m: Floats, axes_m: Floats) -> tuple[Ints, Ints]
         for site in range(len(centres_m)):
             x_m, y_m = centres_m[site, 0], centres_m[site, 1]
             a_m, b_m = axes_m[site, 0], axes_m[site, 1]
-            west, east, south, north = cells_near(crowd, x_m, y_m, a_m, b_m)
+            west, east, south, north = cells_near(grid, x_m, y_m, a_m, b_m)
             before, per_a, per_b = room, 1 / a_m, 1 / b_m
-            for cell in range(west * crowd.rows, east * crowd.rows, crowd.rows):
-                first, stop = crowd.starts[cell + south], crowd.starts[cell + north]
+            for cell in range(west * grid.rows, east * grid.rows, grid.rows):
+                first, stop = grid.starts[cell + south], grid.starts[cell + north]
                 if not is_filling:
                     room += stop - first
                     continue
                 for user in range(np.uint64(first), np.uint64(stop)):
-                    u, v = (crowd.x_m[user] - x_m) * per_a, (crowd.y_m[user] - y_m) * per_b
+                    u, v = (grid.x_m[user] - x_m) * per_a, (grid.y_m[user] - y_m) * per_b
                     users[np.uint64(room)] = user
                     room += u * u + v * v <= 1
             sizes[site] = room - before
