@@ -11,7 +11,7 @@ from abm.analysis.events import BEFORE_SPAN
 from abm.analysis.usage import Usage, meter_of, spread, steps_before, usage_so_far
 from abm.model import CoverageModel
 from abm.results.probes import Probe
-from abm.results.table import Table
+from abm.results.table import write_table
 from abm.world.service.meter import HANDOVERS, LONGEST_OUTAGE, Meter
 
 # Each edge of an event's spans keeps a copy of every user's sums.
@@ -95,16 +95,11 @@ class MeterProbe(Probe):
             "busiest_load_share": float((sums["load"] / sums["up"]).max()) if len(sums) else None,
         }
 
-    def _write(self, name: str, **columns: Any) -> None:
-        table = Table(self.folder / f"{name}.parquet")
-        table.append(**columns)
-        table.close()
-
     def _write_users(self, meter: Meter, usage: Usage) -> None:
         seen = np.flatnonzero(usage.present)
         present, served, rates = (each[seen] for each in usage)
-        self._write(
-            "service",
+        write_table(
+            self.folder / "service.parquet",
             user=seen.astype(np.int32),
             present_s=present * self.time.step_s,
             outage_share=1 - served / present,
@@ -116,8 +111,8 @@ class MeterProbe(Probe):
     def _write_stations(self, meter: Meter) -> None:
         sums = meter.by_station
         up = np.where(sums["up"] > 0, sums["up"], np.nan)
-        self._write(
-            "loads",
+        write_table(
+            self.folder / "loads.parquet",
             station=np.arange(len(sums), dtype=np.int32),
             up_share=sums["up"] / meter.steps,
             active_people=sums["served"] * self._service.people / up,
@@ -134,8 +129,8 @@ class MeterProbe(Probe):
             "throughput_bit_s": sums["rate"] * self._service.people / steps,
             "rate_jain": sums["jain"] / rated,
         }
-        self._write(
-            "service_curves",
+        write_table(
+            self.folder / "service_curves.parquet",
             run_step=first,
             steps=steps,
             outage_share=1 - sums["served"] / present,

@@ -9,7 +9,7 @@ import numpy as np
 from abm.analysis.usage import Usage, meter_of, spread, steps_before, usage_so_far
 from abm.model import CoverageModel
 from abm.results.probes import Probe
-from abm.results.table import Table
+from abm.results.table import write_table
 from abm.world.objective import Served
 
 # A look costs about as much as 30 steps of a small crowd, or 3 of a large one.
@@ -57,8 +57,8 @@ class RatesProbe(Probe):
 
     def _write_instant(self, users: Served) -> None:
         present = np.flatnonzero(~np.isnan(users.positions_m[:, 0]))
-        table = Table(self.folder / "rates.parquet")
-        table.append(
+        write_table(
+            self.folder / "rates.parquet",
             episode=np.int32(self.model.episode),
             step=np.int64(self.model.episode_step),
             user=present.astype(np.int32),
@@ -66,17 +66,16 @@ class RatesProbe(Probe):
             sinr_db=10 * np.log10(np.where(users.sinr > 0, users.sinr, np.nan)[present]),
             rate_bit_s=users.rate_bit_s[present],
         )
-        table.close()
 
     def _write_means(self) -> None:
         present, _, rates = self._usage
-        table, seen = Table(self.folder / "user_rates.parquet"), np.flatnonzero(present)
-        table.append(
+        seen = np.flatnonzero(present)
+        write_table(
+            self.folder / "user_rates.parquet",
             user=seen.astype(np.int32),
             steps=present[seen].astype(np.int32),
             rate_bit_s=rates[seen] / present[seen],
         )
-        table.close()
 
     def finish(self, summary: dict[str, Any]) -> None:
         if not self._applies:

@@ -15,7 +15,7 @@ from abm.kernels import Floats
 from abm.model import CoverageModel
 from abm.results.folder import whole_file
 from abm.results.probes import Probe
-from abm.results.table import Table
+from abm.results.table import write_table
 from abm.state import States, copied
 
 # In half an episode, before any change is seen. A longer run can pay to look for a briefer peak.
@@ -153,9 +153,7 @@ class OptimumProbe(Probe):
         if not self._best:
             return
         columns = {name: np.array([row[name] for row in self._rows]) for name in self._rows[0]}
-        table = Table(self.folder / "optimum.parquet")
-        table.append(**columns)
-        table.close()
+        write_table(self.folder / "optimum.parquet", **columns)
         with whole_file(self.folder / "best.npz") as file:
             arrays = {
                 key: getattr(self._best, key) for key in ("positions_m", "altitudes_m", "fleets")

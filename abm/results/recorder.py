@@ -14,7 +14,7 @@ from abm.results.folder import whole_file, write_json
 from abm.results.map import write_map
 from abm.results.objective import ObjectiveSums
 from abm.results.presence import Presence
-from abm.results.table import Table
+from abm.results.table import Table, write_table
 from abm.scenario import files
 from abm.state import RECORDED, STATION, States
 
@@ -171,19 +171,17 @@ class Recorder:
     def _write_curves(self) -> None:
         first = np.arange(0, self._done, self._width)[:, None]
         steps = np.minimum(self._width, self._done - first)
-        curves = Table(self._folder / "curves.parquet")
-        curves.append(
+        write_table(
+            self._folder / "curves.parquet",
             run_step=first,
             steps=steps,
             station=np.arange(self._curves.shape[1], dtype=np.int32),
             served=self._curves[: len(first)] / steps,
             **self._objective.of_curves(steps),
         )
-        curves.close()
 
     def _write_presence(self) -> None:
         steps, users = self._presence.steps, self._presence.users
         if (users != self._model.settings.user_count).any():
-            table, reached = Table(self._folder / "present.parquet"), steps < self._done
-            table.append(run_step=steps[reached], users=users[reached].astype(np.int32))
-            table.close()
+            reached, path = steps < self._done, self._folder / "present.parquet"
+            write_table(path, run_step=steps[reached], users=users[reached].astype(np.int32))

@@ -54,3 +54,10 @@ class Table:
         if self._writer:
             self._writer.close()
             unfinished(self._path).replace(self._path)
+
+
+def write_table(path: Path, **columns: Any) -> None:
+    """Write a table whose rows are all at hand."""
+    table = Table(path)
+    table.append(**columns)
+    table.close()
