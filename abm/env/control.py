@@ -118,7 +118,7 @@ class Control:
         self.model, self.states, self.users_m = model, model.world.stations, model.world.users_m
         self.observe_fleet = self.features.of_fleet(self.states)
         self._maskers = [self._masker(*each) for each in self._fleets]
-        self._actions = [self.commands.keep_on] * len(self.agents)
+        self._actions: list[Any] = [self.commands.keep_on] * len(self.agents)
         for row, idle in enumerate(model.learners):
             model.stations[idle.station].learner = Remote(idle, self.commands, self._actions, row)
 
