@@ -1,4 +1,4 @@
-"""A world drawn at random for each feature, at any multiple of its users, stations, sites, steps."""
+"""A world drawn at random for each feature, with any number of users, stations and so on."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Final
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from abm.analysis.hindsight.moves import Moves
 from abm.analysis.hindsight.span import Span
@@ -124,14 +125,20 @@ class FlightPlan:
         moves, lengths_s = self._moves[station], np.diff(self._edges_s)
         across_m = 2 * min(moves.fleet.radio.reach_m)
         for slot in range(len(choices_m) - 1):
-            offsets_m = choices_m[slot + 1] - choices_m[slot][:, None]
-            share = moves.flight_s(offsets_m) / lengths_s[slot : slot + 2].min()
-            apart_m = np.sqrt(offsets_m[..., 0] ** 2 + offsets_m[..., 1] ** 2)
+            here_m, next_m = choices_m[slot : slot + 2]
+            length_s = lengths_s[slot : slot + 2].min()
+            # Most pairs are far out of range, and are not worked out.
+            ground_m = cdist(here_m[:, :2], next_m[:, :2])
+            froms, tos = np.nonzero(ground_m <= 1.001 * moves.top_speed_m_s * length_s)
+            offsets_m, apart_m = next_m[tos] - here_m[froms], ground_m[froms, tos]
+            share = moves.flight_s(offsets_m) / length_s
             loss = np.maximum(1 - across_m / np.maximum(apart_m, across_m), LEAST_LOSS)
-            cost = share * loss * (gains[slot][:, None] + gains[slot + 1] + 1e-6) / 2
+            cost = share * loss * (gains[slot, froms] + gains[slot + 1, tos] + 1e-6) / 2
             is_down = self._down[slot : slot + 2, station].any()
             cost[offsets_m.any(axis=-1) if is_down else share > 1] = np.inf
-            yield cost
+            costs = np.full(ground_m.shape, np.inf)
+            costs[froms, tos] = cost
+            yield costs
 
     def waypoints(self, station: int) -> tuple[Floats, Floats]:
         """Return times, and where a station is at each. It flies straight between them."""

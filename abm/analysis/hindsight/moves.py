@@ -31,12 +31,13 @@ class Moves:
         angles = np.linspace(-np.pi, np.pi, HEADINGS + 1)
         speeds_m_s = list(map(fleet.airframe.ground_speed_m_s, np.cos(angles), np.sin(angles)))
         self._speeds_m_s = np.minimum(speeds_m_s[1:], speeds_m_s[:-1])
+        self.top_speed_m_s, self._has_wind = self._speeds_m_s.max(), len(set(self._speeds_m_s)) > 1
 
     def flight_s(self, offsets_m: Floats) -> Floats:
         """Return the time of each straight flight, as fast as both speed and climb allow."""
-        east_m, north_m, up_m = np.moveaxis(offsets_m, -1, 0)
+        east_m, north_m, up_m = offsets_m[..., 0], offsets_m[..., 1], offsets_m[..., 2]
         speed_m_s = self._speeds_m_s[0]
-        if (self._speeds_m_s != speed_m_s).any():
+        if self._has_wind:
             sector = (np.arctan2(north_m, east_m) / (2 * np.pi) + 0.5) * HEADINGS
             speed_m_s = self._speeds_m_s[sector.astype(int) % HEADINGS]
         ground_m = np.sqrt(east_m**2 + north_m**2)

@@ -216,7 +216,7 @@ class Service:
         snr = np.empty((len(stations), len(users_m)))
         x_m, y_m = np.ascontiguousarray(users_m.T)
         link_sinrs(snr, x_m, y_m, stations, *self.channel, False)
-        for number in np.flatnonzero(np.isin(stations["fleet"], self._own)):
+        for number in np.flatnonzero(np.isin(stations["fleet"], self._own)) if self._own else ():
             fleet, one = int(stations["fleet"][number]), stations[number : number + 1]
             server = np.full(len(users_m), UNSERVED, np.int16)
             own.serve_the_rest(self.radios[fleet], fleet, users_m, one, server)
