@@ -177,6 +177,11 @@ def test_a_map_grid_puts_metres_on_the_earth(save):
     assert values(bare, x_column=0, y_column=1) == [[x_m], [y_m]]
 
 
+def test_millimetres_are_not_taken_for_metres(save):
+    path = save("x (mm),y (mm)\n1500,2000\n")
+    assert values(path, x_column=0, y_column=1) == [[1.5], [2]]
+
+
 def test_limits_refuse(save, monkeypatch):
     monkeypatch.setattr(table, "MAX_ROWS", 2)
     with pytest.raises(InputError, match="limit of 2 rows"):

@@ -15,7 +15,7 @@ from abm.scenario import InputError
 from abm.scenario.fields import MAX_LENGTH_M
 from abm.scenario.places import FileOptions
 
-UNITS_M: Final = {"km": 1000, "feet": 0.3048, "miles": 1609.344, "cm": 0.01, "m": 1}
+UNITS_M: Final = {"km": 1000, "feet": 0.3048, "miles": 1609.344, "cm": 0.01, "mm": 1e-3, "m": 1}
 SPELT: Final = {"km": "kilomet(re|er)s?", "feet": "(?<![ei])ft", "miles": "mi", "m": "met(re|er)s?"}
 # Below this many rows, the last may well be the sum of the others by chance.
 LEAST_ROWS_TO_TOTAL: Final = 6

@@ -1,11 +1,13 @@
 """Population rasters. Each cell that holds people becomes a row, at its centre."""
 
+import re
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Final, TypeAlias
 
 import numpy as np
 
-from abm.readers.table import Table, arrays, check_limit, choose, expecting
+from abm.readers.table import Table, arrays, check_limit, choose, count_words, expecting
 from abm.scenario import InputError
 from abm.scenario.places import FileOptions
 
@@ -15,6 +17,7 @@ MAX_WIDTH: Final = 4_000_000  # a window holds whole rows
 # With more cells of people than this, squares of 2, 4, 8... cells a side are summed.
 MAX_PLACES: Final = 2_000_000
 WINDOW_CELLS: Final = 4_000_000
+GRID_HEADER: Final = re.compile(rb"(?i)(ncols|nrows|[xy]ll\w+|cellsize|d[xy]|nodata\w*)\s+\S+")
 # GDAL looks for no file beside the raster, since those may be of any format.
 GDAL: Final = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR", "AAIGRID_DATATYPE": "Float64"}
 
@@ -42,6 +45,8 @@ def read_raster(options: FileOptions, within: Box | None = None) -> Table:
                 low, high = np.clip([corners.min(1) - 2, corners.max(1) + 3], 0, high).astype(int)
         check_limit(np.prod(high - low), MAX_CELLS, "cells", path)
         check_limit(high[0] - low[0], MAX_WIDTH, "cells in a row", path)
+        if options.format == "asc":
+            _check_values(path, raster.width, raster.height)
         said = path.name, raster.descriptions, raster.units, raster.tags(), raster.tags(band)
         side = 1
         while not (found := _sums(raster, band, low, high, side)):
@@ -54,6 +59,16 @@ def read_raster(options: FileOptions, within: Box | None = None) -> Table:
     people = people / side**2 if getattr(options, "density", False) else people
     table = Table(path, ["x", "y", "people"], arrays(x, y, people), down, "row {} of cells")
     return replace(table, crs=crs or None, cell=side * cell, about=str(said))
+
+
+def _check_values(path: Path, columns: int, rows: int) -> None:
+    """GDAL would shift the rows of an ASCII grid that has more or fewer values than it says."""
+    with path.open("rb") as file:
+        file.seek(max((each.end() for each in GRID_HEADER.finditer(file.read(1_000))), default=0))
+        values = count_words(file)
+    if values != columns * rows:
+        problem = f"has {values:,} values, not the {columns:,} by {rows:,} that its header says"
+        raise InputError(f"{problem}; correct ncols and nrows, or export it again", source=path)
 
 
 def _sums(raster: Any, band: int, low: Any, high: Any, side: int) -> list[Any]:

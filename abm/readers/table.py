@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Final, Self
+from typing import IO, Any, Final, Self
 
 import numpy as np
 import pyarrow as pa
@@ -70,6 +70,15 @@ def arrays(*columns: Any) -> Callable[[int], pa.ChunkedArray]:
 def check_limit(count: int, most: int, unit: str, path: Path) -> None:
     if count > most:
         raise InputError(f"is past the limit of {most:,} {unit}; cut or thin it", source=path)
+
+
+def count_words(file: IO[bytes]) -> int:
+    """Count the runs of visible characters in the rest of a file."""
+    words, last = 0, b" "
+    while chunk := file.read(1 << 20):
+        visible = np.frombuffer(last + chunk, np.uint8) > ord(" ")
+        words, last = words + int(np.count_nonzero(visible[1:] & ~visible[:-1])), chunk[-1:]
+    return words
 
 
 def choose(options: FileOptions, parts: list[str], noun: str) -> str:

@@ -12,7 +12,7 @@ from typing import Any, Final, NamedTuple
 
 import numpy as np
 
-from abm.readers.table import MAX_ROWS, Table, arrays, check_limit, read_utf8
+from abm.readers.table import MAX_ROWS, Table, arrays, check_limit, count_words, read_utf8
 from abm.scenario import InputError
 from abm.scenario.errors import shown
 from abm.scenario.places import FileOptions, TraceOptions
@@ -41,13 +41,6 @@ def _lines(text: bytes) -> Iterator[tuple[int, str]]:
     return ((number, line) for number, line in enumerate(lines, 1) if line)
 
 
-def _count_words(text: bytes) -> int:
-    """Count them in pieces, to spare memory. One that is cut in two still begins only once."""
-    codes, piece = np.frombuffer(text, np.uint8), 1 << 20
-    visible = (codes[first : first + piece + 1] > ord(" ") for first in range(0, len(text), piece))
-    return sum(int(np.count_nonzero(each[1:] > each[:-1])) for each in visible)
-
-
 def _numbers(words: Any, line: int, path: Path) -> list[float]:
     for word in words:
         if not (NUMBER.fullmatch(word) and abs(float(word)) < 1e15):
@@ -68,7 +61,9 @@ def read_bonnmotion(options: FileOptions) -> Table:
     """A line for each node, of `t x y` for each waypoint; `t x y z` after a line "#3D"."""
     path, width, fixes = options.path, 3, dict[int, Any]()
     text = read_utf8(path, options.encoding)
-    check_limit(_count_words(text) // (4 if b"#3D" in text else 3), MAX_ROWS, "rows", path)
+    check_limit(
+        count_words(io.BytesIO(text)) // (4 if b"#3D" in text else 3), MAX_ROWS, "rows", path
+    )
     for number, line in _lines(text):
         if line.startswith("#"):
             width = 4 if line.upper() == "#3D" else width
