@@ -5,11 +5,13 @@ import pytest
 
 import abm
 from abm.report.headline import headline
+from abm.report.run import summary
 from abm.report.study.answer import answer
 from abm.report.study.curves import Panels, spaced
 from abm.report.study.data import Findings
 from abm.report.study.series import TOTAL, Bands, Series
 from abm.report.style import styled
+from abm.report.units import from_to
 
 FAILURES = [{"kind": "failure", "station": n % 4, "at_s": 240 * n, "for_s": 120} for n in range(12)]
 
@@ -125,3 +127,35 @@ def test_a_caption_gives_the_step_at_which_its_figure_was_sampled():
 
     assert "mean Shannon rate over the final span" in page
     assert f"best placement is that of step {result.optimum['step'].iloc[-1]}." in page
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "spelt"),
+    [
+        ("1.0 users", "2.0 users", "1.0 to 2.0 users"),
+        ("900 kbit/s", "1.2 Mbit/s", "900 kbit/s to 1.2 Mbit/s"),
+        ("24.6%", "24.6%", "24.6%"),
+        ("80%", "87%", "80% to 87%"),
+    ],
+)
+def test_a_range_has_its_unit_once_and_no_equal_ends(low, high, spelt):
+    assert from_to(low, high) == spelt
+
+
+def test_the_answer_gives_what_a_failure_cost():
+    still = {"users.mobility.kind": "static", "learner.kind": "stay", "time.steps": 200}
+    failure = {"kind": "failure", "fleet": "stations", "at_s": 3_600, "for_s": 3_600}
+    result = abm.simulate(abm.load("haps_mobile", still | {"events": [failure]}))
+    users = int(result.steps["covered"].iloc[0])  # all of whom go unserved for the hour
+    assert 10 <= users < 500
+    hours = f"{users:.1f}" if users < 100 else users
+    text = summary.answer(result).text
+    assert f"cost {hours} user-hours, and coverage was back after 60 min." in text
+
+
+def test_episodes_are_drawn_in_the_objective():
+    keys = {"objective.kind": "fair_coverage", "time.steps": 20, "time.episodes": 3}
+    result = abm.simulate(abm.load("haps_mobile", keys | {"output.optimum_samples": 0}))
+    (axes,) = result.figures()["episodes"].axes
+    means = result.steps.groupby("episode")["objective"].mean()
+    assert axes.lines[0].get_ydata() == pytest.approx(means.to_numpy())

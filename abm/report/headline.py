@@ -4,11 +4,11 @@ import re
 from typing import Any, Final
 
 from abm.report.service_words import objective_amount, objective_lines, service_lines, span_title
-from abm.report.units import counted, duration, length_unit, user_time
+from abm.report.units import counted, duration, from_to, length_unit, user_time
 from abm.results.reader import RunFiles
 
 DETAILS: Final = {
-    "policy_change_rate": ("Updates that changed the policy", "{:.2%}"),
+    "policy_change_rate": ("Updates that changed a choice", "{:.2%}"),
     "demand_change_per_h": ("Change of demand", "{:.2%} of users an hour"),
     "rarely_served_share": ("Users who are rarely served", "{:.1%}"),
 }
@@ -37,18 +37,18 @@ NOTABLE_GAIN, MISLEADING_GAIN = 0.02, 0.1
 
 
 def figures_of(run: RunFiles) -> dict[str, Any]:
-    """Return a run's summary, with what best.npz says of the best placement anywhere."""
-    beside = run.arrays("best").items()
-    return run.summary | {key: each.item() for key, each in beside if key.startswith("anywhere_")}
+    """Return a run's summary, with its episodes and best.npz's best placement anywhere."""
+    best = run.arrays("best")
+    anywhere = {key: each.item() for key, each in best.items() if key.startswith("anywhere_")}
+    return run.summary | anywhere | {"episodes": run.settings["time"]["episodes"]}
 
 
 def headline(summary: dict[str, Any], brief: bool = True) -> dict[str, str]:
     """Return a line for each figure that the run has. One of release 0.1.0 lacks some keys."""
-    lines = {
-        "World": _world(summary),
-        "Run": f"{counted(summary['steps_done'], 'step')}, seed {summary['seed']}"
-        + ("" if summary["finished"] else ", unfinished"),
-    }
+    length, episodes = counted(summary["steps_done"], "step"), summary.get("episodes", 1)
+    length += f" in {episodes:,} episodes" if episodes > 1 and summary["finished"] else ""
+    ending = "" if summary["finished"] else ", unfinished"
+    lines = {"World": _world(summary), "Run": f"{length}, seed {summary['seed']}{ending}"}
     if empty := summary["steps_done"] - summary.get("occupied_steps", summary["steps_done"]):
         lines["Nobody present"] = f"{counted(empty, 'step')}, which the means leave out"
     if summary.get("told_more"):
@@ -121,16 +121,14 @@ def _optimum(summary: dict[str, Any]) -> dict[str, str]:
     best, bound, proved = (summary[f"optimum_{name}"] for name in ("covered", "bound", "proved"))
     known = f"{best:,.1f} users (proved)"
     if not proved:
-        known = f"{best:,.1f} to {bound:,.1f} users (not proved)"
+        known = from_to(f"{best:,.1f} users", f"{bound:,.1f} users") + " (not proved)"
     if "objective_label" in summary:
         known = _best_objective(summary)
     lines = {f"Best {_where(summary)}, final": known}
     if (share := summary.get("optimum_share")) is None:
         return lines
     low, on_sites = summary.get("optimum_share_low") or share, summary.get("on_sites_share")
-    text = f"{share:.1%}" if proved else f"{low:.1%} to {share:.1%}"
-    if summary.get("optimum_objective_bound", 0) is None:
-        text = f"at most {share:.1%}"
+    text = share_reached(summary)
     between = summary.get("between_sites_share")
     gain, least = low - on_sites if between else 0, "" if proved else "at least "
     if gain > MISLEADING_GAIN or (gain > NOTABLE_GAIN and low > 1):
@@ -141,6 +139,14 @@ def _optimum(summary: dict[str, Any]) -> dict[str, str]:
     return lines | {"Share of it reached": text}
 
 
+def share_reached(summary: dict[str, Any]) -> str:
+    """Spell a run's share of the optimum: a range, where the optimum is not proved."""
+    share = f"{summary['optimum_share']:.1%}"
+    if summary.get("optimum_objective_bound", 0) is None:
+        return f"at most {share}"
+    return from_to(f"{low:.1%}", share) if (low := summary.get("optimum_share_low")) else share
+
+
 def _best_objective(summary: dict[str, Any]) -> str:
     best, bound = summary["optimum_objective"], summary["optimum_objective_bound"]
     text = objective_amount(summary, best)
@@ -148,7 +154,7 @@ def _best_objective(summary: dict[str, Any]) -> str:
         return f"{text} (proved)"
     if bound is None:
         return f"at least {text} (not proved)"
-    return f"{text} to {objective_amount(summary, bound)} (not proved)"
+    return f"{from_to(text, objective_amount(summary, bound))} (not proved)"
 
 
 def _energy(summary: dict[str, Any]) -> dict[str, str]:
@@ -168,15 +174,20 @@ def _energy(summary: dict[str, Any]) -> dict[str, str]:
         first = duration(summary["first_landing_s"])
         lines["Landed for good"] = f"{counted(landings, 'landing')}, the first after {first}"
     if summary["optimum_covered"] is not None:
-        lines["With batteries"] = "the best is of the stations able to serve; judge by coverage"
+        lines["With batteries"] = "the best leaves out stations that are away, so compare coverage"
     return lines
 
 
 def _anywhere(summary: dict[str, Any]) -> dict[str, str]:
     if (gain := summary.get("anywhere_gain_share")) is None:
         return {}
-    more = f"{'' if summary['anywhere_proved'] else 'at least '}{gain:.1%} better than on the sites"
-    return {"Best anywhere": f"{summary['anywhere_covered']:,.0f} users at the last sample, {more}"}
+    more = f"{'' if summary['anywhere_proved'] else 'at least '}{gain:.1%} more"
+    if "objective_label" in summary:
+        text = f"{more} of the objective than on the sites"
+    else:
+        users = summary["anywhere_covered"]
+        text = f"{users:,.0f} users, {more} than the {users / (1 + gain):,.0f} on the sites"
+    return {"Best anywhere": f"at the last sample, {text}"}
 
 
 def _hindsight(summary: dict[str, Any]) -> dict[str, str]:
@@ -221,10 +232,8 @@ def _costs(event: dict[str, Any], number: str, shared: bool) -> dict[str, str]:
     text += ": a gain" if max(cost, during) < 0 else ""
     lines = {f"Cost of event {number}": text + (" (its part of all events')" if shared else "")}
     if unavoidable:
-        parts = user_time(unavoidable, size), user_time(cost - unavoidable, size)
-        lines[f"Parts of event {number}'s cost"] = "{} at the optimum, {} the learner's".format(
-            *parts
-        )
+        best, own = user_time(unavoidable, size), user_time(cost - unavoidable, size)
+        lines[f"Parts of event {number}'s cost"] = f"{best} at the optimum, {own} the learner's"
     return lines
 
 
@@ -235,17 +244,24 @@ def _details(summary: dict[str, Any]) -> dict[str, str]:
         least = "" if summary["optimum_proved"] else "at least "
         final = summary["optimum_covered"] - summary["final_covered"]
         lines["Shortfall, final"] = f"{least}{final:z,.1f} users"
-        lines["Shortfall, whole last episode"] = f"{least}{summary['shortfall_users']:z,.1f} users"
-    if in_users and (best := summary.get("episode_optimum_covered")) is not None:
-        covered = summary["episode_covered"]
-        lines["Shortfall, whole last episode"] += f" (best {best:,.1f}, covered {covered:,.1f})"
+        whole = f"{least}{summary['shortfall_users']:z,.1f} users"
+        if (best := summary.get("episode_optimum_covered")) is not None:
+            whole += f" (best {best:,.1f}, covered {summary['episode_covered']:,.1f})"
+        span = "all steps" if summary.get("episodes") == 1 else "whole last episode"
+        lines[f"Shortfall, {span}"] = whole
     if summary.get("settled") is not None:
-        step = summary["settled_step"]
-        steady = f"from step {step:,}" if summary["settled"] else "no, it still changes at the end"
-        lines["Share of the optimum is steady"] = steady
+        lines["Share of the optimum is steady"] = _steadiness(summary)
     for key, (label, wording) in DETAILS.items():
         if summary.get(key) is not None:
             lines[label] = wording.format(summary[key])
     unit_m, unit = length_unit(summary["distance_flown_m"])
     lines["Distance flown, all steps"] = f"{summary['distance_flown_m'] / unit_m:,.0f} {unit}"
     return lines
+
+
+def _steadiness(summary: dict[str, Any]) -> str:
+    if summary["settled"]:
+        return f"from step {summary['settled_step']:,}"
+    if (swing := summary.get("share_swing")) is None:
+        return "no"
+    return f"no: in the second half it strays up to {100 * swing:.1f} points from its mean"

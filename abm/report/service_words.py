@@ -25,9 +25,9 @@ def spelt(key: str, value: float | None) -> str:
     """Print one of the figures in SPAN_TITLES."""
     if value is None:
         return "–"
-    return (
-        rate(value) if key.endswith("_bit_s") else format(value, ".1%" if "share" in key else ".2f")
-    )
+    if key.endswith("_bit_s"):
+        return rate(value)
+    return format(value, ".1%" if "share" in key else ".2f")
 
 
 def objective_unit(unit: str, size: float) -> tuple[float, str]:
@@ -62,9 +62,8 @@ def objective_lines(summary: dict[str, Any]) -> dict[str, str]:
 def service_lines(summary: dict[str, Any], brief: bool) -> dict[str, str]:
     lines = {}
     spans = {"Rate, all users, final": "rate", "Rate, served users, final": "served_rate"}
-    for label, prefix in (
-        spans | ({} if brief else {"Rate, all users, all steps": "run_rate"})
-    ).items():
+    spans |= {} if brief else {"Rate, all users, all steps": "run_rate"}
+    for label, prefix in spans.items():
         if summary.get(f"{prefix}_mean_bit_s") is not None:
             lines[label] = _rates(summary, prefix)
     return lines | (_metered(summary, brief) if summary.get("outage_share") is not None else {})
@@ -72,10 +71,8 @@ def service_lines(summary: dict[str, Any], brief: bool) -> dict[str, str]:
 
 def _rates(summary: dict[str, Any], prefix: str) -> str:
     mean_bit_s, low_bit_s = summary[f"{prefix}_mean_bit_s"], summary[f"{prefix}_p5_bit_s"]
-    text, jain = (
-        f"mean {rate(mean_bit_s)}, fifth percentile {rate(low_bit_s)}",
-        summary[f"{prefix}_jain"],
-    )
+    text = f"mean {rate(mean_bit_s)}, fifth percentile {rate(low_bit_s)}"
+    jain = summary[f"{prefix}_jain"]
     return text if jain is None else f"{text}, Jain's index {jain:.2f}"
 
 
@@ -88,7 +85,7 @@ def _metered(summary: dict[str, Any], brief: bool) -> dict[str, str]:
         lines.setdefault("Throughput, all steps", rate(summary["throughput_bit_s"]))
     if summary.get("load_share") is not None:
         mean, busiest = summary["load_share"], summary["busiest_load_share"]
-        lines["Load, all steps"] = f"{mean:.0%} of a station's room; the busiest {busiest:.0%}"
+        lines["Load, all steps"] = f"{mean:.0%} of a station's capacity; the busiest {busiest:.0%}"
     if brief:
         return lines
     lines["A user's longest outage, mean"] = duration(summary["mean_longest_outage_s"])

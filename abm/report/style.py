@@ -88,11 +88,11 @@ def new_figure(height_in: float) -> Figure:
     return Figure(figsize=(width_in(), height_in), layout="constrained")
 
 
-def ruled_figure(height_in: float, bottom_in: float = 0.8, right_in: float = 0.15) -> Figure:
+def ruled_figure(height_in: float) -> Figure:
     """Return a figure with fixed margins, which is drawn twice as fast as a self-arranging one."""
     figure = Figure(figsize=(width_in(), height_in))
-    left, right = (0.7 if is_narrow() else 0.8) / width_in(), 1 - right_in / width_in()
-    figure.subplots_adjust(left, bottom_in / height_in, right, 1 - 0.22 / height_in)
+    left, right = (0.7 if is_narrow() else 0.8) / width_in(), 1 - 0.15 / width_in()
+    figure.subplots_adjust(left, 0.5 / height_in, right, 1 - 0.22 / height_in)
     return figure
 
 

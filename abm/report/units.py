@@ -37,5 +37,13 @@ def duration(time_s: float) -> str:
 
 def user_time(user_s: float, beside_user_s: float = 0) -> str:
     """Spell user-seconds in the unit that suits them and a figure beside them."""
-    is_long = max(abs(user_s), beside_user_s) >= 100 * 3_600
-    return f"{round(user_s / 3_600):,} user-hours" if is_long else f"{round(user_s):,} user-s"
+    hours = max(abs(user_s), beside_user_s) / 3_600
+    if hours < 10:
+        return f"{round(user_s):,} user-s"
+    return f"{user_s / 3_600:z,.{int(hours < 100)}f} user-hours"
+
+
+def from_to(low: str, high: str) -> str:
+    """Spell a range with its unit once, or one figure if both ends read the same."""
+    figure, _, unit = low.partition(" ")
+    return high if low == high else f"{figure if high.endswith(f' {unit}') else low} to {high}"

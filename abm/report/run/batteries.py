@@ -9,16 +9,18 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from abm.report.page import Section, rows_of
-from abm.report.run.timeline import HEIGHT_IN, Timeline, finished
-from abm.report.style import COLOURS, INK, UNSERVED, colour, key_rows, legend_below, rule
+from abm.report.run.timeline import Timeline, finished, lanes
+from abm.report.style import COLOURS, INK, UNSERVED, key_rows, legend_below, rule
 from abm.report.units import counted, duration
 from abm.results.reader import RunFiles
 from abm.state import DUTIES, LANDED, ON_STATION
 
-SHADES: Final = ("#CFE5F2", COLOURS[1], COLOURS[5], COLOURS[2], "#F5D58A", UNSERVED, INK)
+# By duty. They differ in lightness too, for print.
+SHADES: Final = ("#E3F0F8", "#F2B84B", "#A83800", "#00A67A", "#4B2C91", UNSERVED, INK)
 INSTANTS: Final = 2_500
 MOST_POINTS: Final = 50_000
 MOST_LANDINGS: Final = 50
+MOST_ROWS_PARTED: Final = 24
 
 
 def sections(run: RunFiles) -> dict[str, Section]:
@@ -47,25 +49,17 @@ def sections(run: RunFiles) -> dict[str, Section]:
 
 def _charges(run: RunFiles, table: pd.DataFrame) -> Figure:
     """Give each of a few stations a lane of its own. Many share one."""
-    by_station, most_wh = table.groupby("station"), max(table["battery_wh"].max(), 1e-6)
-    lanes = len(by_station) if len(by_station) <= len(COLOURS) else 1
-    timeline = Timeline(run, "Battery (Wh)", max(HEIGHT_IN, 1 + 0.5 * lanes))
-    axes, floors = timeline.axes, 1.5 * most_wh * np.arange(lanes)[::-1]
-    for lane, (station, own) in enumerate(by_station):
-        times, left_wh = timeline.curve(own["run_step"], own["battery_wh"].to_numpy())
-        if lanes < len(by_station):
-            axes.plot(times, left_wh, color=COLOURS[0], alpha=0.4, lw=0.5)
-            continue
-        floor, shade = floors[lane], colour(station)
-        axes.fill_between(times, floor, floor + left_wh, color=shade, alpha=0.2, lw=0)
-        axes.plot(times, floor + left_wh, color=shade, lw=0.8)
-        axes.text(0, floor + 1.05 * most_wh, f"  Station {station}", va="bottom", size=8)
-    if lanes > 1:
-        axes.set_yticks(
-            np.add.outer(floors, [0, most_wh]).ravel(), ["0", f"{most_wh:,.5g}"] * lanes
-        )
+    curves = {
+        station: (own["run_step"], own["battery_wh"].to_numpy())
+        for station, own in table.groupby("station")
+    }
+    if len(curves) <= len(COLOURS):
+        return lanes(run, "Battery (Wh)", curves)
+    timeline = Timeline(run, "Battery (Wh)")
+    for curve in curves.values():
+        timeline.axes.plot(*timeline.curve(*curve), color=COLOURS[0], alpha=0.4, lw=0.5)
     timeline.mark_events()
-    return finished(axes, timeline.figure, (1.5 * lanes if lanes > 1 else 1.2) * most_wh)
+    return finished(timeline.axes, timeline.figure, 1.06 * table["battery_wh"].max())
 
 
 def _duties(run: RunFiles, table: pd.DataFrame) -> Figure:
@@ -87,7 +81,7 @@ def _duties(run: RunFiles, table: pd.DataFrame) -> Figure:
     )
     marked = range(0, len(codes), -(-len(codes) // 12))
     axes.set_yticks(marked, [str(stations[row]) for row in marked])
-    if len(codes) <= 24:
+    if len(codes) <= MOST_ROWS_PARTED:
         axes.hlines(np.arange(len(codes) + 1) - 0.5, *extent[:2], "white", lw=2)
 
     above = axes.inset_axes((0, 1.06, 1, 0.36), sharex=axes, ylabel="On station")
@@ -102,7 +96,7 @@ def _duties(run: RunFiles, table: pd.DataFrame) -> Figure:
     key = {DUTIES[each]: Patch(color=SHADES[each]) for each in np.unique(codes)}
     legend_below(figure, key)
     bottom_in = 0.62 + 0.18 * key_rows(list(key))
-    figure.subplots_adjust(bottom=bottom_in / figure.get_figheight(), top=0.76)
+    figure.subplots_adjust(bottom=bottom_in / figure.get_figheight(), top=0.74)
     return figure
 
 

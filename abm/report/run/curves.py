@@ -4,6 +4,7 @@ from typing import Any, Final
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from abm.report.headline import best_placement
@@ -98,11 +99,8 @@ def event_cost(run: RunFiles, event: int, curves: pd.DataFrame) -> Figure:
 
 
 def _mark_recoveries(timeline: Timeline, run: RunFiles, number: int, first: int) -> None:
-    event, step_s, axes = (
-        run.settings["events"][number],
-        run.settings["time"]["step_s"],
-        timeline.axes,
-    )
+    event, step_s = run.settings["events"][number], run.settings["time"]["step_s"]
+    axes = timeline.axes
     for key, after_s, height in (("", 0, 0.04), ("end_", event.get("for_s", 0), 0.14)):
         if taken_s := run.summary.get(f"event_{number}_{key}recovery_s"):
             ends = timeline.at(first + (event["at_s"] + after_s + np.array([0, taken_s])) / step_s)
@@ -114,26 +112,52 @@ def _mark_recoveries(timeline: Timeline, run: RunFiles, number: int, first: int)
 
 
 def by_episode(run: RunFiles, episodes: pd.DataFrame) -> Figure:
-    figure = ruled_figure(HEIGHT_IN, bottom_in=0.5)
-    axes = figure.add_subplot(xlabel="Episode", ylabel="Users covered, on average")
-    numbers, means = episodes["episode"], episodes["mean_covered"]
+    """Draw the objective, which is the count unless the run has another."""
+    means, samples, size = episodes["mean_covered"], run.optimum, 1.0
+    name, title = "Covered", "Users covered"
+    if "mean_objective" in episodes:
+        name = run.summary["objective_label"]
+        size, title = _objective_axis(run, episodes["mean_objective"])
+        means = episodes["mean_objective"] / size
+        samples = None if samples is None else _of_objective(samples)
+    figure, numbers = ruled_figure(HEIGHT_IN), episodes["episode"]
+    axes = figure.add_subplot(xlabel="Episode", ylabel=f"{title}, on average")
     if len(means) <= MOST_EPISODES_MARKED:
-        axes.plot(numbers, means, marker="o", ms=3, lw=0.9, label="Covered")
+        axes.plot(numbers, means, marker="o", ms=3, lw=0.9, label=name)
     else:  # the random starts would bury the trend
         window = len(means) // 20
         trend = means.rolling(window, center=True).mean()
-        axes.plot(numbers, means, color=COLOURS[0], alpha=0.3, lw=0.5, label="Covered")
+        axes.plot(numbers, means, color=COLOURS[0], alpha=0.3, lw=0.5, label=name)
         axes.plot(numbers, trend, color=COLOURS[0], label=f"Over {window:,} episodes")
     axes.locator_params("x", integer=True)
-    if (samples := _optimum_in_users(run)) is not None and run.summary[
-        "optimum_covered"
-    ] is not None:
+    if samples is not None and run.summary["optimum_covered"] is not None:
         steps = samples["stop_step"] - samples["first_step"] if "holds" in samples else None
         for column, label, colour_ in _kinds_of_best(run, samples):
-            mean = np.average(samples[column], weights=steps)
+            mean = np.average(samples[column], weights=steps) / size
             dashes = "--" if column == "covered" else ":"
             axes.plot(numbers.iloc[[0, -1]], [mean] * 2, dashes, color=colour_, lw=0.9, label=label)
-    return finished(axes, figure)
+    return _finished_either_side(axes, figure)
+
+
+def _objective_axis(run: RunFiles, values: pd.Series) -> tuple[float, str]:
+    """Return how much of the objective makes the unit that suits some values, and the title."""
+    label = run.summary["objective_label"]
+    size, unit = objective_unit(run.summary["objective_unit"], values.abs().max())
+    return size, f"{label} ({unit})" if unit else label
+
+
+def _of_objective(samples: pd.DataFrame) -> pd.DataFrame:
+    """Put the optimum's objective in the columns of its count."""
+    bounds = samples["objective_bound"].replace(np.inf, np.nan)
+    return samples.assign(covered=samples["objective"], bound=bounds)
+
+
+def _finished_either_side(axes: Axes, figure: Figure) -> Figure:
+    """An objective may be below zero."""
+    finished(axes, figure, 1.06 * max(axes.dataLim.ymax, 0))
+    if axes.dataLim.ymin < 0:
+        axes.set_ylim(bottom=1.06 * axes.dataLim.ymin)
+    return figure
 
 
 def coverage_sections(run: RunFiles) -> dict[str, Section]:
@@ -158,22 +182,18 @@ def objective_sections(run: RunFiles) -> dict[str, Section]:
     if (parts := run.objective_curves) is None:
         return {}
     values, label = parts.sum(axis=1), run.summary["objective_label"]
-    size, unit = objective_unit(run.summary["objective_unit"], values.abs().max())
-    timeline = Timeline(run, f"{label} ({unit})" if unit else label)
+    size, title = _objective_axis(run, values)
+    timeline = Timeline(run, title)
     timeline.axes.plot(*timeline.curve(parts.index, values.to_numpy() / size), lw=0.9, label=label)
     data = rows_of(series=label, time_s=timeline.seconds(parts.index), objective=values)
     if (samples := run.optimum) is not None:
-        bounds = samples["objective_bound"].replace(np.inf, np.nan)
-        samples = samples.assign(covered=samples["objective"], bound=bounds)
+        samples = _of_objective(samples)
         _draw_best(timeline, run, samples.assign(**samples[["covered", "bound"]] / size))
         for column, name, _ in _kinds_of_best(run, samples):
             time_s = timeline.seconds(samples["run_step"])
             data += rows_of(series=name, time_s=time_s, objective=samples[column])
     timeline.mark_events()
-    limits = timeline.axes.dataLim
-    figure = finished(timeline.axes, timeline.figure, 1.06 * max(limits.ymax, 0))
-    if limits.ymin < 0:
-        timeline.axes.set_ylim(bottom=1.06 * limits.ymin)
+    figure = _finished_either_side(timeline.axes, timeline.figure)
     text = f"The sum of the stations' parts, which is the learners' reward.{thinned(parts)}"
     return {"objective": Section("Objective", text, figure, data=data)}
 
@@ -181,9 +201,10 @@ def objective_sections(run: RunFiles) -> dict[str, Section]:
 def episode_sections(run: RunFiles) -> dict[str, Section]:
     if run.episodes is None or len(run.episodes) < 2:
         return {}
-    text = "The global coverage, averaged over each episode."
+    what = "objective" if "mean_objective" in run.episodes else "coverage"
     figure, data = by_episode(run, run.episodes), rows_of(**run.episodes)
-    return {"episodes": Section("Coverage by episode", text, figure, data=data)}
+    text = f"The global {what}, averaged over each episode."
+    return {"episodes": Section(f"{what.capitalize()} by episode", text, figure, data=data)}
 
 
 def event_sections(run: RunFiles) -> dict[str, Section]:
@@ -197,10 +218,8 @@ def event_sections(run: RunFiles) -> dict[str, Section]:
             " gained. A bar is the time until coverage is back at 90% of that without."
         )
         own = without[without["event"] == event]
-        figure, time_s = (
-            event_cost(run, event, own),
-            own["run_step"] * run.settings["time"]["step_s"],
-        )
+        figure = event_cost(run, event, own)
+        time_s = own["run_step"] * run.settings["time"]["step_s"]
         data = rows_of(time_s=time_s, **own[["covered", "covered_without"]].round(3))
         key = "events" if event < 0 else f"event_{event}"
         sections[key] = Section(f"Cost of {name}", text, figure, data=data)

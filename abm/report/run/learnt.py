@@ -1,4 +1,4 @@
-"""What each station thinks of each site, as a map for each station and a figure for each fleet."""
+"""Each site's learnt value, as a map for each station and a figure for each fleet."""
 
 from typing import Any, Final
 
@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from abm.kernels import Floats
 from abm.report.fleets import StoredFleet, fleets_in
@@ -19,9 +20,10 @@ from abm.results.ground import Ground
 from abm.results.reader import RunFiles
 
 MOST_PANELS: Final = 8
-# A station often ends on its favourite site, so the star fits inside the triangle.
+LAST_TICK: Final = 0.85  # of a side: beyond, its label would meet the next panel's
+# A station often ends on its highest value, so the star fits inside the triangle.
 ENDED: Final[dict[str, Any]] = {"marker": "^", "ms": 11, "color": "white", "mec": INK, "mew": 0.7}
-FAVOURITE: Final[dict[str, Any]] = {
+HIGHEST: Final[dict[str, Any]] = {
     "marker": "*",
     "ms": 8,
     "color": "#D62728",
@@ -54,9 +56,13 @@ class _Learnt:
         self._scale = Normalize(np.nanmin(values), np.nanmax(values))
 
     def section(self, title: str) -> Section:
-        text = "What each station thinks of each site at the run's end. Blank is untried."
+        text = "Each station's learnt value of each site, at the run's end. Blank is untried."
+        if "objective_label" in self._run.summary:
+            text += " In the scale, a user stands for what a typical one adds to the objective."
         if self._layers > 1:
-            text += " Each place shows its best altitude, and a title gives the favourite site's."
+            text += (
+                " Each place shows its best altitude, and a title gives that of the highest value."
+            )
         if len(self._fleet.numbers) > MOST_PANELS:
             text += f" The first {MOST_PANELS} stations are shown; policy.npz holds them all."
         row, site = np.nonzero(np.isfinite(self._values))
@@ -74,12 +80,11 @@ class _Learnt:
     def _figure(self) -> Figure:
         size, count = self._ground.size_m / self._unit_m, len(self._values)
         shape = float(np.clip(size[1] / size[0], FLATTEST, TALLEST))
-        columns = min(count, 4 if shape > 0.8 and not is_narrow() else 2)
+        columns = min(count, 4 if shape > (0.8 if count <= 4 else 0.4) and not is_narrow() else 2)
         rows, gap_in = -(-count // columns), np.array([0.15, 0.25])
-        room_in = width_in() - 1.65
-        panel_in = min((room_in + gap_in[0]) / columns - gap_in[0], 2.8 / shape) * np.array(
-            [1, shape]
-        )
+        room_in = width_in() - 1.8
+        across_in = min((room_in + gap_in[0]) / columns - gap_in[0], 2.8 / shape)
+        panel_in = across_in * np.array([1, shape])
         whole_in = np.array([width_in(), max(rows * (panel_in[1] + gap_in[1]) + 0.75, 2.3)])
         left_in = 0.65 + (room_in + gap_in[0] - columns * (panel_in[0] + gap_in[0])) / 2
         figure = Figure(figsize=tuple(whole_in))
@@ -91,10 +96,10 @@ class _Learnt:
             for axis, is_outer in (axes.xaxis, place + columns >= count), (axes.yaxis, not column):
                 axis.set_visible(is_outer)  # ticks are most of a panel's time
                 axis.set_label_text(f"{'xy'[axis is axes.yaxis]} ({self._unit})")
-        bar_in = np.array([(width_in() - 0.9, 0.35), (0.1, whole_in[1] - 0.55)])
+        bar_in = np.array([(width_in() - 1.05, 0.35), (0.1, whole_in[1] - 0.55)])
         label = upright(str(of_fleet(self._run, self._fleet, "values_label")), figure)
         figure.colorbar(shades, figure.add_axes(tuple((bar_in / whole_in).flat)), label=label)
-        marks = {"Its favourite site": FAVOURITE, "Where it ended": ENDED}
+        marks = {"Highest value": HIGHEST, "Where it ended": ENDED}
         legend_below(figure, {name: Line2D([], [], ls="", **look) for name, look in marks.items()})
         return figure
 
@@ -106,11 +111,13 @@ class _Learnt:
         outline(axes, self._ground, self._unit_m, UNSERVED)
         axes.plot(*self._run.map["stations_m"][station] / self._unit_m, **ENDED)
         if np.isfinite(values).any():
-            axes.plot(*self._sites_m[best := np.nanargmax(values)] / self._unit_m, **FAVOURITE)
+            axes.plot(*self._sites_m[best := np.nanargmax(values)] / self._unit_m, **HIGHEST)
             if self._layers > 1:
                 title = f"{station if is_narrow() else title}: {length(self._altitudes_m[best])}"
         axes.set_title(title, y=1, pad=3, size=8)
-        axes.locator_params(nbins=2 if is_narrow() else 3)
+        for axis, length_ in zip((axes.xaxis, axes.yaxis), size, strict=True):
+            ticks = MaxNLocator(3, steps=[1, 2, 2.5, 5, 10]).tick_values(0, LAST_TICK * length_)
+            axis.set_ticks([tick for tick in ticks if tick <= LAST_TICK * length_])
         xlim, ylim = np.column_stack([-margin, size + margin])
         axes.set(xlim=xlim, ylim=ylim, aspect=stretch)
         return shades

@@ -1,4 +1,4 @@
-"""A run's service: the objective, outage, throughput and fairness over time, rates and loads."""
+"""A run's service: outage, throughput and fairness over time, rates and loads."""
 
 import re
 from typing import Any, Final
@@ -33,10 +33,8 @@ def over_time_sections(run: RunFiles) -> dict[str, Section]:
         return {}
     curves = curves.dropna(axis="columns", how="all")  # no fairness where nobody is ever served
     drawn = {TEXTS[key][0]: _curve(run, curves, key) for key in TEXTS if key in curves}
-    if (
-        run.summary.get("objective_label") == "Throughput"
-        and not run.settings["objective"]["cost_per_w"]
-    ):
+    objective = run.settings.get("objective", {})
+    if objective.get("kind") == "throughput" and not objective["cost_per_w"]:
         drawn.pop("throughput", None)  # the objective's figure shows it
     return _around_events(run) | drawn
 
@@ -99,7 +97,7 @@ def rate_sections(run: RunFiles) -> dict[str, Section]:
     rates_bit_s, shares = table["rate_bit_s"].to_numpy(), np.linspace(0, 1, QUANTILES)
     quantiles = np.quantile(rates_bit_s, shares, method="inverted_cdf", weights=weights)
     mean_bit_s, (bits, unit) = np.average(rates_bit_s, weights=weights), rate_unit(quantiles[-1])
-    figure = ruled_figure(HEIGHT_IN, bottom_in=0.5)
+    figure = ruled_figure(HEIGHT_IN)
     axes = figure.add_subplot(xlabel=f"Rate ({unit})", ylabel="Share of users at or below it")
     axes.step(quantiles / bits, shares, where="post")
     look: dict[str, Any] = {"color": INK, "lw": 0.7}
@@ -115,7 +113,7 @@ def rate_sections(run: RunFiles) -> dict[str, Section]:
 def load_sections(run: RunFiles) -> dict[str, Section]:
     if (loads := run.table("loads")) is None or "load_share" not in loads:
         return {}
-    figure = ruled_figure(CURVE_HEIGHT_IN, bottom_in=0.5)
+    figure = ruled_figure(CURVE_HEIGHT_IN)
     axes = figure.add_subplot(xlabel="Station", ylabel="Load (%)")
     fleets = fleets_in(run.settings)
     for fleet in fleets:
@@ -129,8 +127,8 @@ def load_sections(run: RunFiles) -> dict[str, Section]:
     axes.locator_params("x", integer=True)
     axes.set_axisbelow(True)
     text = (
-        "The share of its room that each station has in use, as a mean over the time for which it"
-        " is up: of its capacity or of the band that the demand needs, whichever is higher."
+        "The share of its capacity, or of its band, that each station has in use: whichever is"
+        " higher, as a mean over the time for which it is up."
     )
     data = rows_of(**{key: loads[key] for key in ("station", "active_people", "load_share")})
     return {"loads": Section("Load", text, finished(axes, figure, 104), data=data)}

@@ -6,21 +6,22 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from abm.report.fleets import StoredFleet, fleets_in, flying, hues
+from abm.report.fleets import StoredFleet, fleets_in, flying
 from abm.report.page import Section, rows_of
 from abm.report.run import paths
-from abm.report.run.timeline import HEIGHT_IN, Timeline, finished, thinned
+from abm.report.run.timeline import Timeline, finished, lanes, thinned
 from abm.report.style import COLOURS, TOWER, line_style
 from abm.report.units import length_unit
 from abm.results.reader import RunFiles
 
+HEAT_MAP_IN: Final = 4.6
 MOST_CELLS: Final = 50_000  # of a heat map: more could not be seen
 
 
 def sections(run: RunFiles) -> dict[str, Section]:
     fleets, curves = fleets_in(run.settings), pd.DataFrame(run.curves)
     found = {"fleets": _by_fleet(run, fleets, curves)} if len(fleets) > 1 else {}
-    found["local_coverage"] = _by_station(run, fleets, curves[flying(fleets) or curves.columns])
+    found["local_coverage"] = _by_station(run, curves[flying(fleets) or curves.columns])
     if climbing := [fleet for fleet in fleets if fleet.climbs]:
         found |= _altitude(run, climbing)
     return found
@@ -49,10 +50,9 @@ def _by_fleet(run: RunFiles, fleets: list[StoredFleet], curves: pd.DataFrame) ->
     )
 
 
-def _by_station(run: RunFiles, fleets: list[StoredFleet], curves: pd.DataFrame) -> Section:
+def _by_station(run: RunFiles, curves: pd.DataFrame) -> Section:
     """Give each of a few stations a lane of its own, and each of many a row of a heat map."""
     count, steps, served = curves.shape[1], curves.index.to_numpy(), curves.to_numpy()
-    timeline = Timeline(run, "Users served", max(HEIGHT_IN, 1 + 0.45 * min(count, len(COLOURS))))
     who = "station that moves" if count < run.summary["stations"] else "station"
     merged = -(-served.size // MOST_CELLS)
     if count > len(COLOURS):
@@ -60,20 +60,20 @@ def _by_station(run: RunFiles, fleets: list[StoredFleet], curves: pd.DataFrame) 
         widths = np.diff(starts, append=len(steps))
         steps = np.add.reduceat(steps, starts) / widths
         served = np.add.reduceat(served, starts) / widths[:, None]
-        figure = _heat_map(timeline, served, curves.columns.tolist())
+        figure = _heat_map(run, served, curves.columns.tolist())
     else:
-        figure = _lanes(timeline, curves, hues(fleets))
-    time_s = timeline.seconds(steps)[:, None]
+        figure = lanes(run, "Users served", {n: (steps, curves[n].to_numpy()) for n in curves})
+    time_s = steps[:, None] * run.settings["time"]["step_s"]
     data = rows_of(time_s=time_s, station=curves.columns, served=served.round(3))
     text = f"The users whom each {who} serves.{thinned(curves, merged)}"
     return Section("Local coverage", text, figure, data=data)
 
 
-def _heat_map(timeline: Timeline, served: Any, numbers: list[int]) -> Figure:
+def _heat_map(run: RunFiles, served: Any, numbers: list[int]) -> Figure:
+    timeline = Timeline(run, "Station", HEAT_MAP_IN)
     axes, count = timeline.axes, len(numbers)
     extent = (*axes.get_xlim(), count - 0.5, -0.5)
     image = axes.imshow(served.T, aspect="auto", extent=extent, interpolation="none", vmin=0)
-    axes.set_ylabel("Station")
     axes.locator_params("y", integer=True)
     axes.yaxis.set_major_formatter(lambda row, _: str(numbers[int(row) % count]))
     timeline.figure.colorbar(
@@ -82,45 +82,30 @@ def _heat_map(timeline: Timeline, served: Any, numbers: list[int]) -> Figure:
     return timeline.figure
 
 
-def _lanes(timeline: Timeline, curves: pd.DataFrame, shades: list[str]) -> Figure:
-    axes, stations = timeline.axes, curves.columns
-    times, counts = timeline.curve(curves.index, curves.to_numpy())
-    most = max(counts.max(), 1)
-    marked = 10 ** np.floor(np.log10(most))
-    marked, lane = int(most // marked * marked), 1.5 * most
-    floors = lane * np.arange(len(stations))[::-1]
-    for station, floor, served in zip(stations, floors, counts.T, strict=True):
-        axes.fill_between(times, floor, floor + served, color=shades[station], alpha=0.2, lw=0)
-        axes.plot(times, floor + served, color=shades[station], lw=0.6)
-        axes.text(0, floor + 1.05 * most, f"  Station {station}", va="bottom", size=8)
-    axes.set_yticks(np.add.outer(floors, [0, marked]).ravel(), ["0", f"{marked:,}"] * len(floors))
-    timeline.mark_events()
-    return finished(axes, timeline.figure, len(floors) * lane)
-
-
 def _altitude(run: RunFiles, fleets: list[StoredFleet]) -> dict[str, Section]:
     stations = flying(fleets)
     steps, altitudes_m = paths.altitudes(run, stations)
     if not len(steps):
         return {}
     unit_m, unit = length_unit(altitudes_m)
-    timeline, data = Timeline(run, f"Altitude ({unit})"), list[dict[str, object]]()
-    (times, heights), time_s = timeline.curve(steps, altitudes_m / unit_m), timeline.seconds(steps)
+    label, time_s = f"Altitude ({unit})", steps * run.settings["time"]["step_s"]
     if len(stations) <= len(COLOURS):
-        text = "The altitude of each station that can climb."
-        for station, own in zip(stations, heights.T, strict=True):
-            _line(timeline, station % 16, (times, own), label=f"Station {station}")
+        heights = zip(stations, altitudes_m.T / unit_m, strict=True)
+        figure = lanes(run, label, {station: (steps, own) for station, own in heights})
         data = rows_of(time_s=time_s[:, None], station=stations, altitude_m=altitudes_m.round(2))
-    else:
-        text = "Each fleet's median altitude. Its band runs from the lowest station to the highest."
-        for place, fleet in enumerate(fleets):
-            own_m = altitudes_m[:, np.isin(stations, fleet.numbers)]
-            low_m, median_m, high_m = spread_m = np.quantile(own_m, [0, 0.5, 1], axis=1).round(2)
-            low, median, high = timeline.curve(steps, spread_m.T / unit_m)[1].T
-            timeline.axes.fill_between(times, low, high, fc=line_style(place)["color"], alpha=0.2)
-            _line(timeline, place, (times, median), label=fleet.title)
-            ranks = {"lowest_m": low_m, "median_m": median_m, "highest_m": high_m}
-            data += rows_of(time_s=time_s, fleet=fleet.name, **ranks)
+        text = "The altitude of each station that can climb."
+        return {"altitude": Section("Altitude", text, figure, data=data)}
+    timeline, data = Timeline(run, label), []
+    for place, fleet in enumerate(fleets):
+        own_m = altitudes_m[:, np.isin(stations, fleet.numbers)]
+        low_m, median_m, high_m = spread_m = np.quantile(own_m, [0, 0.5, 1], axis=1).round(2)
+        times, spread = timeline.curve(steps, spread_m.T / unit_m)
+        low, median, high = spread.T
+        timeline.axes.fill_between(times, low, high, fc=line_style(place)["color"], alpha=0.2)
+        _line(timeline, place, (times, median), label=fleet.title)
+        ranks = {"lowest_m": low_m, "median_m": median_m, "highest_m": high_m}
+        data += rows_of(time_s=time_s, fleet=fleet.name, **ranks)
     timeline.mark_events()
     figure = finished(timeline.axes, timeline.figure)
+    text = "Each fleet's median altitude. Its band runs from the lowest station to the highest."
     return {"altitude": Section("Altitude", text, figure, data=data)}

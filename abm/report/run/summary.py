@@ -1,12 +1,12 @@
 """What a run's report opens with: its answer, and its summary with what each figure means."""
 
 import re
-from typing import Final
+from typing import Any, Final
 
 from abm.report.fleets import fleets_in
-from abm.report.headline import best_placement, figures_of, headline
+from abm.report.headline import best_placement, figures_of, headline, share_reached
 from abm.report.page import Section
-from abm.report.units import counted, time_unit
+from abm.report.units import counted, duration, time_unit, user_time
 from abm.results.reader import RunFiles
 
 # By how a line of the headline is named.
@@ -20,7 +20,7 @@ MEANINGS: Final = {
     "Share of it": "The run's final result, over that of the best placement",
     "Shortfall": "The users whom the best placement would serve, less those who were",
     "Share of the optimum is steady": "From when the run's share stays near its final level",
-    "Updates that": "How often, in the final span, learning changed a station's first choice",
+    "Updates that": "How often, in the final span, learning changed where a station would go",
     "People covered": "Of those whom the users stand for, active or not",
     "Throughput, ": "The sum of all active people's rates",
     "Rate, all": "Of each user's mean rate for one active person, which is 0 while unserved",
@@ -38,6 +38,20 @@ MEANINGS: Final = {
     "Distance flown": "By all stations together",
     "Cost of event": "The service lost, beside the same seed without the event",
     "Recovery after": "Until coverage is back at 90% of that without the event",
+    "A user's longest": "Each user's longest time without service, averaged over the users",
+    "With batteries": "A share of the best placement forgives a station's absence",
+    "Landed for good": "Stations that could not go on, for lack of charge",
+    ".*, (all steps|final)$": "The objective, which is the learners' reward, on average",
+}
+# By kind of mobility.
+USERS: Final = {
+    "static": "still users",
+    "random_walk": "walking users",
+    "gauss_markov": "Gauss–Markov users",
+    "random_waypoint": "random-waypoint users",
+    "drift": "drifting users",
+    "commute": "commuting users",
+    "trace": "users of a trace",
 }
 
 
@@ -47,7 +61,8 @@ def title(run: RunFiles) -> str:
     learners = dict.fromkeys(fleet.settings["learner"]["kind"] for fleet in fleets)
     who = f"{' and '.join(learners)} learner{'s' * (len(learners) > 1)}" if learners else "towers"
     name = str(run.map.get("name", "")) or "Skycover run"
-    return f"{name}: {who}, {run.settings['users']['mobility']['kind']} users"
+    mobility = run.settings["users"]["mobility"]["kind"]
+    return f"{name}: {who}, {USERS.get(mobility, f'{mobility} users')}"
 
 
 def _span(run: RunFiles) -> str:
@@ -76,18 +91,37 @@ def answer(run: RunFiles) -> Section:
         f"Over {_span(run)}, {who} served {covered:,.1f} of {users} on average:"
         f" {covered / present:.1%}."
     )
-    if (share := summary.get("optimum_share")) is not None and counts["station"]:
-        low, best = summary.get("optimum_share_low") or share, best_placement(summary).lower()
-        amount = " to ".join(dict.fromkeys([f"{low:.1%}", f"{share:.1%}"]))
-        if summary.get("optimum_objective_bound", 0) is None:
-            amount = f"at most {share:.1%}"
-        if (kind := run.settings.get("objective", {}).get("kind", "coverage")) == "coverage":
-            text += f" That is {amount} of what the {best} would serve."
-        else:
-            text += f" On the objective {kind}, that is {amount} of the {best}."
-        if low > 1 and summary.get("between_sites_share"):
-            text += " A station between two sites can serve more than on either."
+    if summary.get("optimum_share") is not None and counts["station"]:
+        text += _beside_the_best(summary)
+    text += _about_events(summary)
+    if told := summary.get("told_more"):
+        text += f" The stations were told more than the link gives: {told}."
     return Section("Answer", text)
+
+
+def _beside_the_best(summary: dict[str, Any]) -> str:
+    amount, best = share_reached(summary), best_placement(summary).lower()
+    text = f" That is {amount} of what the {best} would serve."
+    if label := summary.get("objective_label"):
+        text = f" On the objective ({label.lower()}), they reached {amount} of the {best}."
+    low = summary.get("optimum_share_low") or summary["optimum_share"]
+    if low > 1 and summary.get("between_sites_share"):
+        text += " A station between two sites can serve more than on either."
+    return text
+
+
+def _about_events(summary: dict[str, Any]) -> str:
+    keys = (key for key in summary if re.fullmatch(r"event_\d+_cost_user_s", key))
+    if not (costs := [summary[key] for key in keys]) or None in costs:
+        return ""
+    who = "The event" if len(costs) == 1 else f"The {len(costs):,} events"
+    text = f" {who} {'cost' if sum(costs) >= 0 else 'gained'} {user_time(abs(sum(costs)))}"
+    outcome = summary.get("event_0_outcome") if len(costs) == 1 else None
+    if outcome == "after_end":
+        return " The event begins after the run's end."
+    if outcome == "recovered":
+        text += f", and coverage was back after {duration(summary['event_0_recovery_s'])}"
+    return text + (", and coverage never came back." if outcome == "never_recovered" else ".")
 
 
 def summary(run: RunFiles) -> Section:

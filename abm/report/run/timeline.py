@@ -1,5 +1,6 @@
 """What a run's curves over time share: the axis, the marks of events, and the legend."""
 
+from collections.abc import Mapping
 from typing import Any, Final
 
 import numpy as np
@@ -24,6 +25,7 @@ from abm.results.reader import RunFiles
 
 HEIGHT_IN: Final = 3.0
 MOST_MARKS: Final = 30
+LANE, LANE_IN = 1.65, 0.55  # a lane's height: over its highest value, and on paper
 
 
 class Timeline:
@@ -34,7 +36,7 @@ class Timeline:
         self._fleets, self._steps = fleets_in(run.settings), run.summary["steps_done"]
         self._span_s = self._steps * self._time["step_s"]
         self._unit_s, unit = time_unit(self._span_s)
-        self.figure = ruled_figure(height_in, bottom_in=0.5)
+        self.figure = ruled_figure(height_in)
         self.width_in = self.figure.get_figwidth()
         self.axes = self.figure.add_subplot(xlabel=f"Simulated time ({unit})", ylabel=ylabel)
         self.axes.set_xlim(0, self._span_s / self._unit_s)
@@ -84,6 +86,25 @@ class Timeline:
         return self.at(run_steps), values
 
 
+def lanes(run: RunFiles, ylabel: str, curves: Mapping[int, tuple[Any, Any]]) -> Figure:
+    """Give each of a few stations a lane of its own. `curves` has each one's steps and values."""
+    timeline = Timeline(run, ylabel, max(HEIGHT_IN, 1 + LANE_IN * len(curves)))
+    axes, shades = timeline.axes, hues(fleets_in(run.settings))
+    most = max(np.max(values) for _, values in curves.values()) or 1
+    floors = LANE * most * np.arange(len(curves))[::-1]
+    for floor, (station, curve) in zip(floors, curves.items(), strict=True):
+        times, values = timeline.curve(*curve)
+        axes.fill_between(times, floor, floor + values, color=shades[station], alpha=0.2, lw=0)
+        axes.plot(times, floor + values, color=shades[station], lw=0.7)
+        axes.text(0, floor + 1.08 * most, f"  Station {station}", va="bottom", size=8)
+    decade = 10 ** np.floor(np.log10(most))
+    marked = np.floor(most / decade + 1e-9) * decade
+    ticks = np.add.outer(floors, [0, marked]).ravel()
+    axes.set_yticks(ticks, ["0", f"{marked:,.8g}"] * len(floors))
+    timeline.mark_events()
+    return finished(axes, timeline.figure, len(floors) * LANE * most)
+
+
 def thinned(curves: pd.DataFrame, merged: int = 1) -> str:
     """Return the sentence that says how many steps a point of a run's curves stands for."""
     width = merged * round(2 * curves.index[0] + 1)  # the index holds each span's middle step
@@ -95,7 +116,7 @@ def finished(axes: Axes, figure: Figure, top: float = 0) -> Figure:
     from_zero(axes, top or 1.06 * max(axes.dataLim.ymax, 1))
     rule(axes)
     handles, names = axes.get_legend_handles_labels()
-    if names:
+    if names and names != ["Covered"]:  # the axis says that already
         legend_below(figure, dict(zip(names, handles, strict=True)))
         figure.subplots_adjust(bottom=(0.62 + 0.17 * key_rows(names)) / figure.get_figheight())
     return figure
