@@ -94,13 +94,11 @@ def time_planner(folder: Path) -> None:
         time_s = cpu_s(lambda: plans.append(abm.plan_fleet(scenario, 0.9)))
         return f"{time_s:.1f} s, {plans[0].stations} stations"
 
-    header("A plan for 90%", "Small", "10 × users", "A tenth of the footprint")
+    small = world("plain", SMALL, folder)
+    narrow = abm.load(small, {"radio.semi_axes_m": small.radio.semi_axes_m[0] / 10**0.5})
     abm.plan_fleet(world("plain", WARM_UP, folder), 0.5)
-    for feature in "plain", "places", "capacity":
-        many = plan_s(world(feature, TENFOLD["users"], folder))
-        small = world(feature, SMALL, folder)
-        narrow = abm.load(small, {"radio.semi_axes_m": small.radio.semi_axes_m[0] / 10**0.5})
-        row(feature, plan_s(small), many, plan_s(narrow))
+    header("A plan for 90%", "Small", "10 × users", "A tenth of the footprint")
+    row("plain", *map(plan_s, (small, world("plain", TENFOLD["users"], folder), narrow)))
 
 
 def main(names: list[str] | None = None) -> None:

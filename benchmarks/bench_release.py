@@ -3,6 +3,7 @@
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from benchmarks.bench_engine import SIZES, TEXTBOOK, slope
 from benchmarks.measure import ROOT, header, python, row
@@ -26,9 +27,6 @@ print(sorted(times_s)[5])
 
 def figures(tree: str) -> Iterator[tuple[str, float]]:
     """Yield each measure of one tree of code. Less is better in all."""
-    command = "-m", "abm.run", "haps_mobile", "--quiet"
-    main_s = min(python(*command, threads=2, PYTHONPATH=tree).wall_s for _ in range(6))
-    yield "The main command, s", main_s
     for users, stations, more, lengths, *_ in SIZES:
         overrides = [TEXTBOOK, f"users.count={users}", f"stations.count={stations}", *more]
         step_us, start_s, peak_mb = slope("haps_mobile", overrides, lengths, 2, PYTHONPATH=tree)
@@ -41,10 +39,17 @@ def figures(tree: str) -> Iterator[tuple[str, float]]:
     yield "An environment's reset(seed=n) at 50,000 users, ms", reset_s * 1e3
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as old:
+@contextmanager
+def release() -> Iterator[str]:
+    """Yield a folder that holds the release."""
+    with tempfile.TemporaryDirectory() as folder:
         archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", old], input=archive, check=True)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        yield folder
+
+
+def main() -> None:
+    with release() as old:
         header("Measure", "Now", "0.1.0", "Times better")
         for (name, now), (_, then) in zip(figures(str(ROOT)), figures(old), strict=True):
             row(name, f"{now:,.4g}", f"{then:,.4g}", f"{then / now:.2f}")

@@ -1,7 +1,5 @@
 """The whole main command, and how time and memory grow with users, steps and threads."""
 
-import tempfile
-
 from benchmarks.measure import header, python, row, run, yardstick_us
 
 MILLION = ("users.count=1000000", "stations.count=64", "stations.sites.spacing_m=[30e3, 19e3]")
@@ -24,13 +22,10 @@ def step_s(steps: int, *overrides: str, threads: int = 1) -> float:
 def main() -> None:
     header("Measure", "Figure", "Target")
     command = ("-m", "abm.run", "haps_mobile", "--quiet")
-    with tempfile.TemporaryDirectory() as empty:
-        first_s = python(*command, NUMBA_CACHE_DIR=empty).wall_s
     whole_s = min(python(*command).wall_s for _ in range(4))
     mesa_s = yardstick_us("plain_mesa", 500, 4, 21_600) * 21_600 / 1e6
     share = f"{whole_s:.2f} s of {mesa_s:.2f} s: {whole_s / mesa_s:.2f}"
     row("The main command, as a share of plain Mesa's steps", share, "under 0.33")
-    row("Its first run, which compiles the kernels", f"{first_s:.1f} s", "")
 
     counts = (10_000, 100_000, 1_000_000)
     each_ns = [step_s(20_000_000 // n, f"users.count={n}") / n * 1e9 for n in counts]

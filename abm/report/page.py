@@ -5,7 +5,7 @@ import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Final, TypeAlias
 
 import jinja2
 import numpy as np
@@ -19,6 +19,9 @@ from abm.results.folder import whole_file, write_csv
 
 # What goes through the sections: `map`, or one that shares them out.
 Map: TypeAlias = Callable[[Callable[[str], bytes], list[str]], Iterable[bytes]]
+
+_PAGES: Final = jinja2.Environment(loader=jinja2.PackageLoader("abm.report", "."), autoescape=True)
+TEMPLATE: Final = _PAGES.get_template("page.html")
 
 
 @dataclass
@@ -52,9 +55,7 @@ def render(
     names = sorted(sections, key=lambda name: not sections[name].figure)
     pngs = map_(lambda name: _save(name, sections[name], folder), names)
     images = {name: base64.b64encode(png).decode() for name, png in zip(names, pngs, strict=True)}
-    pages = jinja2.Environment(loader=jinja2.PackageLoader("abm.report", "."), autoescape=True)
-    template = pages.get_template("page.html")
-    return template.render(title=title, sections=sections, images=images, whole=bool(folder))
+    return TEMPLATE.render(title=title, sections=sections, images=images, whole=bool(folder))
 
 
 def write_page(title: str, sections: dict[str, Section], folder: Path, map_: Map = map) -> Path:
