@@ -53,11 +53,8 @@ class Tab:
         gc.collect()  # a model and its agents refer to each other
 
     def _hear(self, _: Any, message: dict[str, Any], __: Any) -> None:
-        key, text, self._answered = (
-            str(message.get("key")),
-            str(message.get("text")),
-            message.get("id"),
-        )
+        key, text = str(message.get("key")), str(message.get("text"))
+        self._answered = message.get("id")
         if key == "scenario":
             self._attempt(key, lambda: self._pick(text, {}))
         else:
@@ -91,13 +88,13 @@ class Tab:
 
     def _show_form(self, key: str, problem: str) -> None:
         variant = self._variant
-        word = "" if problem or key == "scenario" else variant.word
+        notice = "" if problem or key == "scenario" else variant.notice
         state = {
             "scenarios": list(self._sources),
             "scenario": variant.name,
             "query": variant.query,
             "tables": form.tables(variant.scenario, variant.picked),
             "toml": to_toml(variant.scenario),
-            "answer": {"id": self._answered, "key": key, "problem": problem, "word": word},
+            "answer": {"id": self._answered, "key": key, "problem": problem, "notice": notice},
         }
         self.panel.set_trait("form", state)

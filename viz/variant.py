@@ -28,7 +28,7 @@ class Variant:
         values = self._checked(bare, {k: v for k, v in changes.items() if not _is_kind(k)})
         overrides |= {key: parse_value(text) if text else None for key, text in values.items()}
         self.changes, self.scenario = kinds | values, load(picked, overrides)
-        self.word = ""  # on what else the last change did
+        self.notice = ""  # on what else the last change did
 
     @property
     def query(self) -> str:
@@ -47,7 +47,7 @@ class Variant:
             with suppress(InputError):  # the new kind has no such key, or cannot take its value
                 one = {table + name: form.text_of(given.get(table + name))}
                 fresh, kept = Variant(self.name, self.picked, fresh.changes | one), kept | one
-        fresh.word = _word(self.scenario, fresh.scenario, table, list(kept))
+        fresh.notice = _notice(self.scenario, fresh.scenario, table, list(kept))
         return fresh
 
     def _checked(self, given: Scenario, changes: Mapping[str, str]) -> dict[str, str]:
@@ -89,7 +89,7 @@ def _own_text(given: Scenario, key: str) -> str:
     return form.text_of(getattr(settings, name)) if is_given else ""
 
 
-def _word(before: Scenario, after: Scenario, table: str, kept: list[str]) -> str:
+def _notice(before: Scenario, after: Scenario, table: str, kept: list[str]) -> str:
     """Say which values a new kind has kept, and which others have moved with it."""
     old, new = dict(before.leaves()), dict(after.leaves())
     moved = [

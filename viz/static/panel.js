@@ -52,8 +52,8 @@ function render({ model, el }) {
       ? element("select", {}, ...choices.map((choice) => new Option(choice, choice)))
       : element("input", { type: "text", spellcheck: false, autocomplete: "off" });
     Object.assign(input, { name: key, disabled: locked });
-    const [problem, word] = ["alert", "status"].map((role) => element("p", { role }));
-    const row = { input, problem, word };
+    const [problem, notice] = ["alert", "status"].map((role) => element("p", { role }));
+    const row = { input, problem, notice };
     const commit = () => {
       row.isEditing = false;
       root.ariaBusy = "true";
@@ -62,7 +62,7 @@ function render({ model, el }) {
     if (choices) whenChosen(input, row, commit);
     else Object.assign(input, { oninput: () => (row.isEditing = true), onchange: commit });
     const name = element("span", { title: key }, label);
-    const box = element("div", { className: "sky-row" }, element("label", {}, name, input), problem, word);
+    const box = element("div", { className: "sky-row" }, element("label", {}, name, input), problem, notice);
     box.onpointerenter = input.onfocus = () => (about.textContent = row.about || HINT);
     rows.set(key, row);
     return box;
@@ -82,7 +82,7 @@ function render({ model, el }) {
     row.text = control.text;
     row.about = control.locked ? "Change it in the scenario's file, or with --set." : control.about;
     row.problem.textContent = answer?.problem ?? "";
-    row.word.textContent = answer?.word ?? "";
+    row.notice.textContent = answer?.notice ?? "";
     // A refused text stays, to be corrected. A refused choice goes back.
     const isRefused = Boolean(answer?.problem) && !control.choices;
     input.ariaInvalid = String(isRefused);
