@@ -10,11 +10,11 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from test_study import in_this_process, study  # noqa: F401
 
 import abm
-from abm.report.study import plots
 from abm.report.study.answer import terminal_text
 from abm.report.study.data import Findings
 from abm.report.study.page import sections
 from abm.report.study.series import OPTIMUM, Series
+from abm.report.study.trend import trend
 from abm.report.study.words import FIGURES, NEITHER, better
 from abm.report.style import line_style, styled
 
@@ -31,20 +31,49 @@ def test_a_shortfall_is_ranked_from_its_low_end_and_each_key_is_named(tmp_path):
     vary = {"users.count": [100, 900], "link.loss": [0, 0.5]}
     runs, text = told(tmp_path, seeds=5, vary=vary, set=STILL, measure="shortfall_users")
     few, many = runs.groupby("users.count")["shortfall_users"].mean()
-    assert "where lower is better: best with number of users = 100" in text
-    assert re.search(f"users.count matters .*, {many - few:.1f} lower with 100 than with 900", text)
-    assert "No overall effect of link.loss is shown" in text
+    assert "where lower is better: best with 100 users, link loss = 0 and 1 other (" in text
+    effect = f"Effect of number of users .*, {many - few:.1f} users lower with 100 than with 900"
+    assert re.search(effect, text) and "No overall effect of link loss is shown" in text
+    assert "No interaction of number of users and link loss is shown" in text
     rows = sections(abm.read_study(tmp_path))["pairs"].rows
     assert "100" in rows[0][0] and "900" in rows[-1][1]
+
+
+def test_a_difference_of_shares_is_in_points_and_a_value_has_its_unit(tmp_path):
+    vary = {"radio.semi_axes_m": [40e3, 90e3], "link.loss": [0, 0.5]}
+    runs, text = told(tmp_path, seeds=5, vary=vary, set=STILL, measure="final_covered_share")
+    small, large = runs.groupby("radio.semi_axes_m")["final_covered_share"].mean()
+    gap = f"{100 * (large - small):.1f}"
+    assert f"{gap} points higher with 90,000 m than with 40,000 m" in text
+    parts = sections(abm.read_study(tmp_path))
+    assert re.fullmatch(rf"{gap}\s±\s[\d.]+\spoints", parts["pairs"].rows[1][2])
+    assert re.fullmatch(r"[\d.]+%\s±\s[\d.]+", parts["means"].rows[0][1])
+    assert "%" not in parts["tukey"].text and "semi_axes" not in str(parts["anova"].rows)
 
 
 def test_a_trend_stands_beside_the_optimum_of_its_own_span(tmp_path):
     dissolving = {"users.mobility.speed_m_s": 100, "time.steps": 200, "learner.kind": "stay"}
     runs, _ = told(tmp_path, vary={"link.loss": [0, 0.5]}, set=dissolving, measure="mean_covered")
-    figure, _ = plots.trend(Findings(abm.read_study(tmp_path)), "link.loss")
+    figure, _ = trend(Findings(abm.read_study(tmp_path)), "link.loss")
     whole, final = runs["episode_optimum_covered"].mean(), runs["optimum_covered"].mean()
     assert whole > final + 5
     assert figure.axes[0].lines[-1].get_ydata() == pytest.approx([whole, whole])
+
+
+def test_a_trend_of_many_lines_is_parted_into_panels_that_agree_on_their_looks(tmp_path):
+    vary = {"learner.kind": ["stay", "random", "swarm"], "link.delay_s": [0, 60, 600]}
+    vary["users.count"] = [10, 20, 40]
+    runs = study(tmp_path, seeds=1, vary=vary, set={"output.optimum_samples": 0})
+    figure, data = trend(Findings(abm.read_study(tmp_path)), "users.count")
+
+    assert len(data) == 27
+    for axes, (delay_s, of_panel) in zip(figure.axes, runs.groupby("link.delay_s"), strict=True):
+        assert axes.get_title() == f"link delay = {delay_s} s"
+        for place, kind in enumerate(vary["learner.kind"]):
+            line = axes.containers[place].lines[0]
+            wanted = of_panel.loc[of_panel["learner.kind"] == kind, "final_covered"]
+            assert list(line.get_ydata()) == pytest.approx(wanted.tolist())
+            assert line.get_color() == line_style(place)["color"]
 
 
 def test_every_figure_of_a_run_has_a_known_better_end():
@@ -64,8 +93,9 @@ def test_runs_that_never_recover_are_the_worst_and_a_late_event_is_named(tmp_pat
 
     assert runs["event_0_recovery_s"].isna().tolist() == [False] * 2 + [True] * 4
     # Of 100 steps of a minute, 80 are left when the station fails.
-    assert "best with Brief (10.00 ± 0.00), worst with For good (80.00 ± 0.00 (2 never))" in text
-    assert "2 runs that never recovered" in text and "ending before that event: 2 runs" in text
+    assert "best with Brief (10.00 ± 0.00), worst with For good (never)" in text
+    assert "at 80.00: 2 runs that never recovered" in text
+    assert "ending before that event: 2 runs" in text
     assert "having no" not in text
     assert "best with Brief" in told(tmp_path, measure="event_0_cost_user_s", **keys)[1]
 
@@ -119,14 +149,14 @@ def test_the_optimum_is_drawn_only_where_it_is_known(tmp_path):
 def test_ticks_do_not_collide_beside_a_zero(tmp_path, columns):
     study(tmp_path, seeds=1, vary={"link.delay_s": [0, 1, 10, 3600]}, set=STILL)
     with styled(columns):
-        figure, data = plots.trend(Findings(abm.read_study(tmp_path)), "link.delay_s")
+        figure, data = trend(Findings(abm.read_study(tmp_path)), "link.delay_s")
     FigureCanvasAgg(figure).draw()
     labels = figure.axes[0].get_xticklabels()
     assert [label.get_text() for label in labels] == ["0", "1", "10", "3,600"]
     boxes = [label.get_window_extent() for label in labels]
     assert all(left.x1 < right.x0 for left, right in itertools.pairwise(boxes))
     assert (figure.axes[0].get_xlabel(), figure.get_figwidth()) == (
-        "Delay (s)",
+        "Link delay (s)",
         [3.4, 7][columns - 1],
     )
     assert pd.DataFrame(data)["link.delay_s"].tolist() == [0, 1, 10, 3600]

@@ -7,7 +7,7 @@ import numpy as np
 from abm.analysis.paired import LEVEL, Effect, largest_gap, overall
 from abm.analysis.statistics import NoTest
 from abm.report.study.data import Comparison, Findings
-from abm.report.study.words import LOWER, amount, is_share, p_is
+from abm.report.study.words import LOWER, amount, p_is
 from abm.report.units import counted
 from abm.results.study import StudyFiles
 
@@ -49,10 +49,15 @@ def _extremes(study: Findings) -> str:
         return f"{study.title}: {study.cell(first)}."
     title = study.title + (", where lower is better" if study.better == LOWER else "")
     best, worst = study.ends
-    return (
-        f"{title}: {best} with {study.name(first)} ({study.cell(first)}),"
-        f" {worst} with {study.name(last)} ({study.cell(last)})."
-    )
+    ends = [_with_ties(study, number) for number in (first, last)]
+    return f"{title}: {best} with {ends[0]}, {worst} with {ends[1]}."
+
+
+def _with_ties(study: Findings, number: int) -> str:
+    mean = study.values(number).mean()
+    ties = sum(study.values(other).mean() == mean for other in study.ranked) - 1
+    others = f" and {counted(ties, 'other')}" if ties else ""
+    return f"{study.name(number)}{others} ({study.cell(number)})"
 
 
 def _verdict(study: Findings) -> list[str]:
@@ -77,19 +82,22 @@ def _verdict(study: Findings) -> list[str]:
 def _effect(study: Findings, test: Comparison, effect: Effect) -> str:
     key, p = effect.name, p_is(effect.p)
     if key not in study.keys:
-        found = "One key's effect depends on the others"
-        return f"{found if effect.p < LEVEL else 'No interaction of the keys is shown'} ({p})."
+        *others, last_key = map(study.key_name, study.keys)
+        keys = f"{', '.join(others)} and {last_key}"
+        if effect.p >= LEVEL:
+            return f"No interaction of {keys} is shown ({p})."
+        return f"The effects of {keys} interact ({p})."
     if effect.p >= LEVEL:
-        return f"No overall effect of {key} is shown ({p})."
+        return f"No overall effect of {study.key_name(key)} is shown ({p})."
     groups, means = study.along([key]), dict(zip(test.numbers, test.blocks.means, strict=True))
     table = np.full((len(groups), len(study.labels[key])), np.nan)
     for row, numbers in zip(table, groups.values(), strict=True):
         row[[study.place(n, key) for n in numbers]] = [means.get(n, np.nan) for n in numbers]
     first, last, gap = largest_gap((study.better or 1) * table)
-    size = f"{100 * gap:.1f} points" if is_share(study.measure) else amount(gap)
-    way, labels = "lower" if study.better == LOWER else "higher", study.levels(key)
+    size = study.difference(amount(gap, study.measure))
+    way, labels = "lower" if study.better == LOWER else "higher", study.levels(key, with_unit=True)
     gain = f"{size} {way} with {labels[first]} than with {labels[last]}"
-    return f"{key} matters ({p}): on average, {gain}."
+    return f"Effect of {study.key_name(key)} ({p}): on average, {gain}."
 
 
 def _notes(study: Findings) -> list[str]:

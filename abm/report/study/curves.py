@@ -20,6 +20,7 @@ from abm.report.units import time_unit
 MOST_PANELS: Final = 12
 MOST_NAMED: Final = 2 * len(COLOURS)
 MOST_MARKS: Final = 30
+MOST_OVER_MEAN: Final = 1.4
 BEST: Final[dict[str, Any]] = {"color": INK, "ls": "--", "lw": 0.9}
 
 # A figure, and the rows of data that it draws.
@@ -28,9 +29,11 @@ Plot: TypeAlias = tuple[Figure, list[dict[str, Any]]]
 
 def fitted(name: str, width: int) -> str:
     """Wrap a name. One that is too long loses its middle, since names differ at their ends."""
-    if len(name) > (room := 2 * width - 8):
+    if len(textwrap.wrap(name, width)) > 2 and len(name) > (room := 2 * width - 8):
         name = f"{name[: room // 2]}…{name[-room // 2 :]}"
-    return textwrap.fill(name, width)
+    if max(map(len, parts := name.split(", "))) < width:  # keep each key with its value
+        name = ", ".join(part.replace(" ", "\xa0") for part in parts)
+    return textwrap.fill(name, width).replace("\xa0", " ")
 
 
 def look(study: Findings, number: int, rank: int = 0) -> dict[str, Any]:
@@ -62,13 +65,15 @@ class Panels:
         self._marks: dict[str, Any] = {}
         self._data: list[dict[str, Any]] = []
         self._panels: dict[Axes, tuple[str, float]] = {}
+        if rows > 1:
+            self.figure.supylabel(ylabel, fontsize="medium")
         all_labelled = len(set(map(time_unit, spans_s))) > 1
         for place, (title, span_s) in enumerate(zip(titles, spans_s, strict=True)):
             unit_s, unit = time_unit(span_s)
             axes = self.figure.add_subplot(rows, columns, place + 1, xlim=(0, span_s / unit_s))
             self._panels[axes] = title, unit_s
             axes.set_title(fitted(title, letters(100) // columns), fontsize=8)
-            axes.set_ylabel("" if place % columns else ylabel)
+            axes.set_ylabel("" if place or rows > 1 else ylabel)
             if all_labelled or place >= count - columns:
                 axes.set_xlabel(f"Simulated time ({unit})")
             rule(axes)
@@ -98,10 +103,8 @@ class Panels:
     def dots(self, axes: Axes, name: str, bands: Bands, column: int, **style: Any) -> None:
         """Draw values that are known only where they were sampled, and so are not joined."""
         if known := self._known(axes, name, bands, column):
-            (times, mean, half), style = (
-                known,
-                {"marker": "x", "ms": 3, "mew": 0.7, **style, "ls": ""},
-            )
+            times, mean, half = known
+            style = {"marker": "x", "ms": 3, "mew": 0.7, **style, "ls": ""}
             axes.vlines(times, mean - half, mean + half, color=style["color"], lw=0.6, alpha=0.5)
             self._legend.setdefault(name, axes.plot(times, mean, **style)[0])
 
@@ -133,7 +136,7 @@ class Panels:
 def _top(axes: Axes) -> float:
     """Return a panel's top. It cuts off the vast band of few seeds, which would flatten means."""
     heights = np.concatenate([[0], *(np.ravel(line.get_ydata()) for line in axes.lines)])
-    return min(axes.get_ylim()[1], 1.4 * float(np.nanmax(heights, initial=0))) or 1
+    return min(axes.get_ylim()[1], MOST_OVER_MEAN * float(np.nanmax(heights, initial=0))) or 1
 
 
 def add_legend(figure: Figure, legend: Mapping[str, Any]) -> Figure:
@@ -150,7 +153,7 @@ def add_legend(figure: Figure, legend: Mapping[str, Any]) -> Figure:
 
 def _span_s(study: Findings, numbers: list[int]) -> float:
     times = (study.settings(number)["time"] for number in numbers)
-    return max(time["steps"] * time["episodes"] * time["step_s"] for time in times)
+    return max(max(1, time["steps"] * time["episodes"] - 1) * time["step_s"] for time in times)
 
 
 def spaced(numbers: list[int], most: int) -> list[int]:

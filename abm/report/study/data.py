@@ -12,7 +12,16 @@ from abm.analysis.statistics import Blocks, NoTest
 from abm.kernels import Bools, Floats
 from abm.learning.told import MARK, TOLD, footnote
 from abm.report.service_words import objective_unit
-from abm.report.study.words import amount, better, interval, key_words, title, unit_of
+from abm.report.study.words import (
+    COUNT_OF,
+    amount,
+    better,
+    in_points,
+    interval,
+    key_words,
+    title,
+    unit_of,
+)
 from abm.results.study import StudyFiles, Value
 
 LONGEST: Final = 40
@@ -40,9 +49,11 @@ def is_objective(key: str) -> bool:
 
 
 def _brief(levels: list[Value]) -> list[str]:
-    """Return a key's labels, rounded or cut where they are long, and still distinct."""
+    """Return a key's labels, rounded, grouped or cut where they are long, and still distinct."""
     labels = [
-        re.sub(r"\d+\.\d{7,}", lambda number: f"{float(number[0]):.4g}", level.label)
+        f"{int(level.label):,}"
+        if level.label == level.value and re.fullmatch(r"\d{5,}", level.label)
+        else re.sub(r"\d+\.\d{7,}", lambda number: f"{float(number[0]):.4g}", level.label)
         for level in levels
     ]
     if len(set(labels)) < len(labels):
@@ -96,6 +107,7 @@ class Findings:
         if self.objective:
             size = float(np.nanmean(np.abs(self.figures.get("mean_objective", np.zeros(1)))))
             self.objective_size, self._objective_unit = objective_unit(self.objective[1], size)
+        self._units: dict[str, str] = {}
         self.titles = {key: self._to_its_unit(key) for key in self.figures}
 
     def _gather(self) -> None:
@@ -158,6 +170,7 @@ class Findings:
             size, unit = self.objective_size, self._objective_unit
             name = name.replace("Objective", self.objective[0])
         self.figures[key] /= size
+        self._units[key] = unit
         return f"{name} ({unit})" if unit else name
 
     def curve_title(self, of_count: str) -> str:
@@ -170,6 +183,12 @@ class Findings:
     def title(self) -> str:
         """The measure's."""
         return self.titles[self.measure]
+
+    def difference(self, text: str) -> str:
+        """Add the unit to a difference in the measure, as `amount` or `interval` printed it."""
+        unit = "users" if self.measure.endswith(("_covered", "_users")) else ""
+        unit = self._units[self.measure] or unit
+        return f"{text}\xa0{unit}" if unit else in_points(text)
 
     def values(self, number: int, key: str = "") -> Floats:
         """Return a figure, by default the measure, of those runs of a combination that have it."""
@@ -190,9 +209,9 @@ class Findings:
                 text = f"{amount(low.mean(), key)} to " if len(low) else ""
             elif key in ("optimum_covered", "optimum_objective") or "shortfall" in key:
                 text = "at least "
-        text += interval(values, key)
+        text += in_points(interval(values, key)) if key == "share_swing" else interval(values, key)
         if key in self.never and (never := self.never[key][number].sum()):
-            text += f" ({never} never)"
+            text = "never" if never == len(values) else f"{text} ({never} never)"
         some = 0 < len(values) < len(self.values(number, "seed"))
         return text + (f" (n\xa0=\xa0{len(values)})" if some else "")
 
@@ -272,11 +291,22 @@ class Findings:
 
     def _word(self, number: int, key: str) -> str:
         place = self.place(number, key)
-        level, label = self.files.vary[key][place], self.labels[key][place]
-        if level.label != level.value or key.endswith(("kind", "scenario")):
-            return label  # a kind's name, a table's or the user's own speaks for itself
-        words, unit = self._key_words[key]
-        return f"{words} = {label} {'' if label == 'none' else unit}".rstrip()
+        if self._is_named(key, place):
+            return self.labels[key][place]
+        name, value = self.key_name(key), self._with_unit(key, place)
+        if name.startswith(COUNT_OF) and value != "none":
+            return f"{value} {name.removeprefix(COUNT_OF).removesuffix('s' * (value == '1'))}"
+        return f"{name} = {value}"
+
+    def _is_named(self, key: str, place: int) -> bool:
+        """Whether a value's label speaks for itself: a kind's, a table's, or the user's own."""
+        level = self.files.vary[key][place]
+        return level.label != level.value or key.endswith(("kind", "scenario"))
+
+    def _with_unit(self, key: str, place: int) -> str:
+        label, (_, unit) = self.labels[key][place], self._key_words[key]
+        is_number = not self._is_named(key, place) and label != "none"
+        return f"{label} {unit}" if unit and is_number else label
 
     @cached_property
     def _key_words(self) -> dict[str, tuple[str, str]]:
@@ -287,14 +317,18 @@ class Findings:
             for key, each in zip(self.files.vary, short, strict=True)
         }
 
-    def levels(self, key: str) -> list[str]:
+    def levels(self, key: str, with_unit: bool = False) -> list[str]:
         """Return a key's labels, marked where every combination with that value is told more."""
         plain = {self.place(number, key) for number in self.numbers if number not in self.told}
         marked = {self.place(number, key) for number in self.told} - plain
         return [
-            f"{label}\xa0{MARK}" if place in marked else label
+            (self._with_unit(key, place) if with_unit else label)
+            + (f"\xa0{MARK}" if place in marked else "")
             for place, label in enumerate(self.labels[key])
         ]
+
+    def key_name(self, key: str) -> str:
+        return self._key_words[key][0]
 
     def key_title(self, key: str) -> str:
         words, unit = self._key_words[key]

@@ -7,7 +7,7 @@ from abm.analysis.statistics import NoTest
 from abm.learning.told import MARK
 from abm.report.fleets import fleets_in
 from abm.report.page import Section, render, write_page
-from abm.report.study import curves, hindsight, plots, tables, verdicts
+from abm.report.study import curves, hindsight, plots, tables, trend, verdicts
 from abm.report.study.answer import answer
 from abm.report.study.curves import MOST_NAMED, MOST_PANELS, Plot
 from abm.report.study.data import Findings
@@ -32,8 +32,8 @@ def sections(files: StudyFiles) -> dict[str, Section]:
     parts = {"answer": Section("Answer", "\n".join(answer(study))), "failures": _failures(study)}
     if study.measured:
         with styled(files.plan.figure_columns):
-            parts |= {"means": tables.means(study), **_curves(study), **_comparison(study)}
-            parts |= hindsight.sections(study)
+            parts |= {"means": tables.means(study), **_measure(study)}
+            parts |= hindsight.sections(study) | _curves(study) | _tests(study)
             parts["convergence"] = tables.convergence(study)
             for number, section in enumerate(tables.other_measures(study)):
                 parts[f"measures_{number}"] = section
@@ -87,24 +87,29 @@ def _curves(study: Findings) -> dict[str, Section]:
     return parts
 
 
-def _comparison(study: Findings) -> dict[str, Section]:
+def _measure(study: Findings) -> dict[str, Section]:
+    parts = {}
+    if key := study.trend_key:
+        panels = trend.panels(study, key)
+        text = f"{study.title}: means over the seeds, with their 95% intervals."
+        text += _first(MOST_PANELS, len(panels), "panels")
+        text += _first(MOST_NAMED, max(map(len, panels.values())), "lines")
+        parts["trend"] = _drawn(f"Trend with {study.key_name(key)}", text, trend.trend(study, key))
+    if len(study.keys) > 1:
+        text = f"{study.title}: the mean over the seeds."
+        parts["heat_map"] = _drawn("Heat map", text, plots.heat_map(study))
     text = (
         f"{study.title}, of each run. A box holds the middle half of the seeds, and its"
         " line is their median." + _first(plots.MOST_ROWS, len(study.measured), "combinations")
     )
-    parts = {"box_plot": _drawn("Box plot", text, plots.box_plot(study))}
-    if key := study.trend_key:
-        text = "Means over the seeds, with their 95% intervals."
-        text += _first(MOST_NAMED, len(study.along([key])), "lines")
-        parts["trend"] = _drawn(f"Trend: {study.key_title(key)}", text, plots.trend(study, key))
-    if len(study.keys) > 1:
-        text = f"{study.title}: the mean over the seeds."
-        parts["heat_map"] = _drawn("Heat map", text, plots.heat_map(study))
-        parts["leaders"] = verdicts.leaders(study)
+    return parts | {"box_plot": _drawn("Box plot", text, plots.box_plot(study))}
+
+
+def _tests(study: Findings) -> dict[str, Section]:
+    parts = {"leaders": verdicts.leaders(study)} if len(study.keys) > 1 else {}
     if not isinstance(study.test, NoTest):
         parts["pairs"] = verdicts.pairs(study, study.test)
-    parts["anova"] = verdicts.anova(study)
-    return parts
+    return parts | {"anova": verdicts.anova(study)}
 
 
 def _failures(study: Findings) -> Section | None:

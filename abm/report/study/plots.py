@@ -1,21 +1,16 @@
-"""A study's measure, drawn: the box plot, Tukey's comparison, the trend and the heat map."""
+"""A study's measure, drawn: the box plot, Tukey's comparison and the heat map."""
 
 from typing import Any, Final
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import NullLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
-from abm.analysis.statistics import mean_interval
-from abm.kernels import Floats
-from abm.report.study.curves import BEST, MOST_NAMED, Plot, add_legend, fitted, look
+from abm.report.study.curves import Plot, add_legend, fitted, look
 from abm.report.study.data import Comparison, Findings
 from abm.report.study.words import amount, is_share
-from abm.report.style import COLOURS, INK, UNSERVED, letters, line_style, new_figure, rule, upright
+from abm.report.style import COLOURS, INK, UNSERVED, is_narrow, letters, new_figure, rule, upright
 
 MOST_ROWS: Final = 64
 MOST_POINTS: Final = 100
@@ -70,7 +65,7 @@ def box_plot(study: Findings) -> Plot:
 
 
 def tukey_plot(study: Findings, test: Comparison) -> Plot:
-    """Each bar spans the honest difference, so Tukey tells two means apart when their bars are."""
+    """Two means differ by Tukey's test exactly when their bars do not overlap."""
     figure, axes = _rows(study, numbers := test.numbers[:MOST_ROWS])
     means, half = test.blocks.means[:MOST_ROWS], test.blocks.honest_difference / 2
     rows, apart = np.arange(len(means)), np.abs(means[0] - means) > 2 * half
@@ -78,8 +73,8 @@ def tukey_plot(study: Findings, test: Comparison) -> Plot:
     legend = {}
     for label, colour, marker, chosen in (
         (study.ends[0].capitalize(), COLOURS[0], "D", rows == 0),
-        ("Overlaps its bar", UNSERVED, "o", ~apart & (rows > 0)),
-        ("Apart from its bar", COLOURS[5], "s", apart),
+        ("Not shown to differ from it", UNSERVED, "o", ~apart & (rows > 0)),
+        ("Differs from it", COLOURS[5], "s", apart),
     ):
         if chosen.any():
             style: dict[str, Any] = {"xerr": half, "fmt": marker, "ms": 4, "c": colour}
@@ -88,80 +83,6 @@ def tukey_plot(study: Findings, test: Comparison) -> Plot:
         {"combination": study.name(number), study.title: mean, "half_bar": half}
         for number, mean in zip(numbers, means, strict=True)
     ]
-
-
-def _scale(axes: Axes, ticks: Floats) -> None:
-    """Spread out values that span decades, 0 among them or not. Label those that have room."""
-    positive = ticks[ticks > 0]
-    wide = ticks.min() >= 0 and positive.max() >= 50 * positive.min()
-    if wide and np.median(ticks) < 0.4 * ticks.max():
-        if ticks.min() > 0:
-            axes.set_xscale("log")
-        else:
-            axes.set_xscale("symlog", linthresh=positive.min(), linscale=0.5)
-            axes.set_xlim(-0.2 * positive.min(), 1.3 * positive.max())
-        axes.xaxis.set_minor_locator(NullLocator())
-    elif (ticks % 1 == 0).all():
-        axes.locator_params("x", integer=True)
-    if len(ticks) > 12:
-        return
-    ticks = np.sort(ticks)
-    places = axes.xaxis.get_transform().transform(ticks)
-    labels, free = [], -np.inf
-    for tick, middle in zip(ticks, letters(75) * places / np.ptp(places), strict=True):
-        half = (len(label := f"{tick:,.7g}") + 1) / 2
-        labels.append(label if middle - half >= free else "")
-        free = middle + half if labels[-1] else free
-    axes.set_xticks(ticks, labels)
-
-
-def _optimum_of_same_span(study: Findings) -> str | None:
-    """Return the figure of the optimum that the measure can be drawn against."""
-    figures, what = study.figures, "objective" if study.objective else "covered"
-    if study.measure == f"final_{what}":
-        key = f"optimum_{what}"
-    elif study.measure in (f"mean_{what}", f"episode_{what}") and f"episode_{what}" in figures:
-        # The optimum is sampled in the last episode, which may be the whole run.
-        if not np.allclose(figures[study.measure], figures[f"episode_{what}"], equal_nan=True):
-            return None
-        key = f"episode_optimum_{what}"
-    else:
-        return None
-    return key if key in figures else None
-
-
-def trend(study: Findings, key: str) -> Plot:
-    """Draw the measure against a numeric key, with a line for each setting of the other keys."""
-    figure = new_figure(3.0)
-    axes = figure.add_subplot(xlabel=study.key_title(key), ylabel=upright(study.title, figure))
-    ticks = np.array([level.cell for level in study.files.vary[key]], float)
-    legend: dict[str, Artist | ErrorbarContainer] = {}
-    best, data = {}, []
-    for line, (name, members) in enumerate(list(study.along([key]).items())[:MOST_NAMED]):
-        at = {ticks[study.place(n, key)]: n for n in members if len(study.values(n))}
-        xs = sorted(at)
-        if not xs:
-            continue
-        means, halves = np.array([mean_interval(study.values(at[x])) for x in xs], float).T
-        style = {"capsize": 2, **line_style(line)}
-        data += [
-            {"series": name, key: x, study.title: mean, "half_interval": half}
-            for x, mean, half in zip(xs, means, halves, strict=True)
-        ]
-        legend[name or "Mean"] = axes.errorbar(xs, means, np.nan_to_num(halves), **style)
-        if optimum := _optimum_of_same_span(study):
-            optima = {x: study.values(at[x], optimum) for x in xs}
-            points = tuple((x, each.mean()) for x, each in optima.items() if len(each))
-            best[points] = line_style(line)["color"]
-    for points, colour in best.items():
-        style = BEST | ({"color": colour} if len(best) > 1 else {})
-        axes.plot([x for x, _ in points], [y for _, y in points], **style)
-        legend[f"Best placement {study.optimum_where}"] = Line2D([], [], **BEST)
-    _scale(axes, ticks)
-    rule(axes)
-    if is_share(study.measure):
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-    return add_legend(figure, legend), data
 
 
 def heat_map(study: Findings) -> Plot:
@@ -185,8 +106,12 @@ def heat_map(study: Findings) -> Plot:
         for label in axes.get_xticklabels():
             label.set(ha="right", rotation_mode="anchor")
     percent = PercentFormatter(1) if is_share(study.measure) else None
-    figure.colorbar(image, label=upright(study.title, figure), format=percent, aspect=30)
-    if len(across) <= letters(10) and len(means) <= 24:
+    has_numbers = len(across) <= letters(10) and len(means) <= 24
+    if has_numbers and is_narrow():  # they need the colour bar's room
+        axes.set_title(fitted(study.title, letters(64)))
+    else:
+        figure.colorbar(image, label=upright(study.title, figure), format=percent, aspect=30)
+    if has_numbers:
         shades = np.asarray(image.norm(means))
         for row, column in np.argwhere(~np.isnan(means)):
             ink = INK if shades[row, column] > 0.55 else "white"

@@ -15,13 +15,8 @@ NOT_MEASURES: Final = (
     *("optimum_follows_learner", "people", "rate_instants", "optimum_objective_bound"),
     *(*LOSSES, "fixed_share", "fixed_proved", "out_of_reach_proved"),
     *("seed", "users", "stations", "towers", "sites", "steps_done", "occupied_steps"),
-    *(
-        "optimum_bound",
-        "optimum_proved",
-        "optimum_anywhere",
-        "optimum_share_low",
-        "event_costs_shared",
-    ),
+    *("optimum_bound", "optimum_proved", "optimum_anywhere", "optimum_share_low"),
+    "event_costs_shared",
 )
 MOST_COLUMNS: Final = 5
 
@@ -39,22 +34,25 @@ def _table(study: Findings, heading: str, text: str, keys: Sequence[str]) -> Sec
 
 def means(study: Findings) -> Section | None:
     text = (
-        "Means over the seeds, ± half of the 95% interval; one seed gives no interval. The final"
-        " coverage and the optimum are of the second half of the last episode. The optimum is the"
-        f" best placement {study.optimum_where}."
+        "Means over the seeds, ± half of the 95% interval; one seed gives no interval. “Final” is"
+        " the second half of the last episode."
     )
+    if "optimum_covered" in study.figures:
+        text += f" The optimum is the best placement {study.optimum_where}, over the final span."
     if section := _table(study, "Means", text, [study.measure, *_main(study), *study.shares]):
         section.latex = True
     return section
 
 
 def convergence(study: Findings) -> Section | None:
-    text = (
+    settling = (
         "A run has settled if, in up to 20 windows, its share of the optimum stays within 5 points"
         " of one level through its second half, with no trend. The swing is its largest departure"
-        " from that level. The updates are those of the second half that changed a greedy choice."
-        " A run that never settled counts as the longest run's last step."
+        " from that level. A run that never settled counts as the longest run's last step."
     )
+    updates = "The updates are those of the second half that changed a greedy choice."
+    texts = {"settled": settling, "policy_change_rate": updates}
+    text = " ".join(each for key, each in texts.items() if key in study.figures)
     return _table(study, "Convergence", text, CONVERGENCE)
 
 

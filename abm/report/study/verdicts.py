@@ -24,7 +24,7 @@ def _pair(study: Findings, test: Comparison, first: int, second: int, p: float) 
     differences = test.values[first] - test.values[second]
     ahead = np.sum((study.better or 1) * differences > 0)
     return [
-        interval(differences, study.measure),
+        study.difference(interval(differences, study.measure)),
         f"{ahead:,} of {len(differences):,} seeds".replace(" ", "\xa0"),
         p_value(p),
         "yes" if p < LEVEL else "not\xa0shown",
@@ -70,16 +70,17 @@ def leaders(study: Findings) -> Section:
             names = (study.name(number, study.line_keys) for number in test.numbers[:2])
             rows.append([group, *names, *_pair(study, test, 0, 1, p[group])])
     text = (
-        f"{study.title}: paired t-tests along {study.line_keys[0]}, with Holm's correction for the"
-        " pairs within a row, and again for the rows."
+        f"{study.title}: the {study.ends[0]} {study.key_name(study.line_keys[0])} against the next."
+        " Paired t-tests, with Holm's correction for the pairs within a row, and again for the"
+        " rows."
     )
     header = ("With", study.ends[0].capitalize(), "Next", *PAIR_HEADER)
     return Section(f"The {study.ends[0]} in each case", text, header=header, rows=rows)
 
 
-def _effect_row(effect: Effect, indent: str = "") -> list[str]:
+def _effect_row(effect: Effect, name: str) -> list[str]:
     return [
-        indent + effect.name,
+        name,
         amount(effect.squares),
         f"{effect.df:,} and {effect.error_df:,}",
         *(MISSING if each is None else f"{each:,.2f}" for each in (effect.epsilon, effect.f)),
@@ -97,7 +98,10 @@ def anova(study: Findings) -> Section:
     )
     if study.effects:
         text += " Each indented row is tested against its own error, with Holm's correction."
-    rows = [_effect_row(overall(test.values)), *(_effect_row(e, "\u2003") for e in study.effects)]
+    rows = [_effect_row(whole := overall(test.values), whole.name)]
+    for effect in study.effects:
+        name = study.key_title(effect.name) if effect.name in study.keys else effect.name
+        rows.append(_effect_row(effect, f"\u2003{name}"))
     return Section("ANOVA", text, header=EFFECT_HEADER, rows=rows)
 
 
@@ -117,10 +121,11 @@ def _anova_rows(terms: list[Term]) -> list[list[str]]:
 
 def tukey(study: Findings, test: Comparison) -> Section:
     blocks = test.blocks
+    least = study.difference(amount(blocks.honest_difference, study.measure))
     text = (
-        "The HAPS paper's method, with the seeds as blocks. Each bar spans Tukey's least"
-        f" difference, {amount(blocks.honest_difference, study.measure)}. It pools one error for"
-        " all the pairs, which holds only if they vary alike, so no verdict rests on it."
+        "The HAPS paper's method, with the seeds as blocks. Each bar spans Tukey's honestly"
+        f" significant difference, {least}. It pools one error for all the pairs, which holds only"
+        " if they vary alike, so no verdict rests on it."
     )
     rows = _anova_rows([blocks.combinations, blocks.blocks, blocks.error])
     heading = f"{COMPARISON}: Tukey's plot and the pooled ANOVA"
@@ -144,11 +149,13 @@ def step_anova(study: Findings) -> Section:
     seed, (groups, error, _) = next(iter(tests.items()))
     winners = [winner for _, _, winner in tests.values()]
     certain = sum(term.p is not None and term.p < 0.001 for term, _, _ in tests.values())
-    wins = "; ".join(f"{study.name(n)} on {winners.count(n)}" for n in sorted(set(winners)))
+    wins = "; ".join(
+        f"{study.name(n)} on {counted(winners.count(n), 'seed')}" for n in sorted(set(winners))
+    )
     text = (
         f"One run of each combination (seed {seed}), with every step taken for an independent"
         " sample. Steps are not independent, so this F is far too large, and no conclusion rests"
         f" on it. Done on each seed in turn, it gives p < 0.001 on {certain} of {len(tests)}. The"
-        f" highest mean is: {wins}."
+        f" highest mean is with {wins}."
     )
     return Section(heading, text, header=ANOVA_HEADER, rows=_anova_rows([groups, error]))

@@ -10,6 +10,7 @@ from abm.report.headline import event_title, fleet_of
 from abm.report.units import length_unit, rate_unit, time_unit
 
 MISSING: Final = "–"
+COUNT_OF: Final = "number of "
 HIGHER, NEITHER, LOWER = 1, 0, -1
 FIGURES: Final = {
     "mean_covered": ("Users covered, all steps", HIGHER),
@@ -25,8 +26,8 @@ FIGURES: Final = {
     "final_covered_people": ("People covered, final", HIGHER),
     "mean_present": ("Users present, all steps", NEITHER),
     "final_present": ("Users present, final", NEITHER),
-    "optimum_covered": ("Best placement, final", HIGHER),
-    "episode_optimum_covered": ("Best placement, last episode", HIGHER),
+    "optimum_covered": ("Users covered at best, final", HIGHER),
+    "episode_optimum_covered": ("Users covered at best, last episode", HIGHER),
     "optimum_share": ("Share of the optimum", HIGHER),
     "optimum_share_low": ("Share of the optimum, at least", HIGHER),
     "on_sites_share": ("Share of the optimum, on the sites", HIGHER),
@@ -40,7 +41,7 @@ FIGURES: Final = {
     "lost_to_lattice_share": ("Lost to the lattice", LOWER),
     "out_of_reach_share": ("Out of any fleet's reach", LOWER),
     "between_sites_share": ("Time between sites, final", NEITHER),
-    "covered_sd": ("Standard deviation within a run", LOWER),
+    "covered_sd": ("Standard deviation of coverage within a run", LOWER),
     "distance_flown_m": ("Distance flown", LOWER),
     "propulsion_wh": ("Propulsion energy (Wh)", LOWER),
     "payload_wh": ("Payload energy (Wh)", NEITHER),
@@ -55,7 +56,7 @@ FIGURES: Final = {
     "first_landing_s": ("First landing for good", NEITHER),
     "final_shortfall_users": ("Shortfall in users, final", LOWER),
     "shortfall_users": ("Shortfall in users, last episode", LOWER),
-    "shortfall_share": ("Shortfall, last episode", LOWER),
+    "shortfall_share": ("Shortfall as a share, last episode", LOWER),
     "demand_change_per_h": ("Change of demand in an hour", NEITHER),
     "rarely_served_share": ("Users rarely served", LOWER),
     "rate_mean_bit_s": ("Mean rate", HIGHER),
@@ -94,6 +95,14 @@ KEY_UNITS: Final = {
     **{"_m_s": "m/s", "_bit_s": "bit/s", "_dbm_hz": "dBm/Hz", "_s": "s", "_m": "m", "_hz": "Hz"},
     **{"_db": "dB", "_dbm": "dBm", "_dbi": "dBi", "_deg": "degrees", "_wh": "Wh", "_w": "W"},
 }
+# Keys whose last part alone would be ambiguous.
+KEY_WORDS: Final = {
+    "users.mobility.speed_m_s": "users' speed",
+    "stations.speed_m_s": "stations' speed",
+    "link.loss": "link loss",
+    "link.delay_s": "link delay",
+    "link.range_m": "link range",
+}
 
 
 def title(key: str) -> str:
@@ -117,7 +126,8 @@ def key_words(key: str, parts: int = 1) -> tuple[str, str]:
     *tables, name = key.removesuffix(end).split(".")
     tables = tables[::-1][: parts - 1 + (name in ("count", "path", "kind"))][::-1]
     words = re.sub("[._]", " ", ".".join(tables if name == "kind" else [*tables, name]))
-    return re.sub(r"(.+) count$", r"number of \1", words), KEY_UNITS.get(end, "")
+    words = re.sub(r"(.+) count$", rf"{COUNT_OF}\1", words)
+    return KEY_WORDS.get(key, words), KEY_UNITS.get(end, "")
 
 
 def _user_time_unit(size: float) -> tuple[float, str]:
@@ -154,8 +164,15 @@ def interval(values: Floats, key: str) -> str:
     if not len(values):
         return MISSING
     mean, half = mean_interval(values)
-    like = max(abs(mean), half or 0)
-    return amount(mean, key, like) + ("" if half is None else f"\xa0±\xa0{amount(half, key, like)}")
+    # Past the first decimal, digits beyond the interval's first two would be noise.
+    like = max(abs(mean), half or 0, min(100 * (half or 0), 100))
+    spread = "" if half is None else f"\xa0±\xa0{amount(half, key, like).removesuffix('%')}"
+    return amount(mean, key, like) + spread
+
+
+def in_points(text: str) -> str:
+    """Reword an amount or an interval of shares that is a difference, and so in points."""
+    return f"{text.replace('%', '')}\xa0points" if "%" in text else text
 
 
 def p_value(p: float) -> str:
