@@ -23,9 +23,10 @@ def listing() -> str:
     lines = []
     for title, folder in (("Scenarios", BUNDLED), ("Studies", BUNDLED / "studies")):
         lines += ["", title]
-        for name, path in bundled(folder).items():
+        paths = bundled(folder)
+        for name, path in paths.items():
             comment = path.read_text("utf-8").partition("\n")[0].lstrip("# ")
-            lines.append(f"  {name:20}{comment}")
+            lines.append(f"  {name:{max(map(len, paths))}}  {comment}")
     return "\n".join(lines[1:])
 
 

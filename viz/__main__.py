@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Final
 
 from abm import cli
+from viz import NEEDS_EXTRA
 
 EXTRA: Final = ("solara", "solara_assets", "anywidget", "altair")
 USUAL_PORT: Final = 8765
@@ -22,7 +23,7 @@ def main() -> None:
     if not 0 <= args.port <= 65535:
         parser.error("--port should be from 0 to 65535")
     if not all(map(find_spec, EXTRA)):
-        cli.fail('the browser needs the extra "view"; pip install "skycover[view]"', 2)
+        cli.fail(NEEDS_EXTRA, 2)
 
     with cli.one_line_errors(), _listen(args.port) as listener:
         from abm.loading import load

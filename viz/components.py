@@ -2,11 +2,16 @@
 
 import warnings
 
-import solara
-
 from abm.model import CoverageModel
+from viz import NEEDS_EXTRA
 from viz.history import History
-from viz.stage import Part, Stage
+
+try:
+    import solara
+
+    from viz.stage import Part, Stage
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(NEEDS_EXTRA, name=error.name) from None
 
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", ".*ComponentsView: `use_state`")  # about Mesa's own code
