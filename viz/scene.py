@@ -47,6 +47,7 @@ def scene(model: CoverageModel) -> dict[str, Any]:
         "events": [_event(world, event) for event in settings.events],
         "objective": objective_title(world),
         "bestTitle": "Best anywhere" if is_free else "Best on the sites",
+        "hasEpsilon": any(learner.epsilon is not None for learner in model.learners),
         "toldMore": told_more(model.learners),
         "curves": curve_titles(world),
         "colours": {

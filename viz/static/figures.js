@@ -23,7 +23,7 @@ function labels(scene) {
     time: ["Time", clock(scene.steps * scene.stepS, scene.timeUnit)],
     step: [`Step, of ${grouped(scene.steps)}`, ""],
     episode: scene.episodes > 1 && [`Episode, of ${grouped(scene.episodes)}`, ""],
-    epsilon: ["ε", "0.000"],
+    epsilon: scene.hasEpsilon && ["ε", "0.000"],
   };
 }
 

@@ -25,7 +25,7 @@ function marks(scene, frame, layers) {
     charger: scene.chargersM.length && "Charger",
     away: "battery_wh" in scene.curves && "Away",
     failed: scene.events.some((event) => event.isFailure) && "Failed",
-    outage: scene.events.some((event) => event.radiusM) && "Outage",
+    outage: scene.events.some((event) => event.radiusM) && "Radius of a failure",
     best: layers.best.checked && "Best placement",
   };
 }
