@@ -44,9 +44,7 @@ def _plan(args: argparse.Namespace) -> None:
     else:
         from abm.report.plan import headline
 
-        lines = headline(plan) | {"Results": str(folder), "Report": str(folder / "report.html")}
-        width = max(map(len, lines))
-        print("\n".join(f"{name:{width}}  {value}" for name, value in lines.items()))
+        cli.print_lines({**headline(plan), "Results": folder, "Report": folder / "report.html"})
     if not plan.finished:
         cli.fail("interrupted; this is the best plan so far", 130)
 

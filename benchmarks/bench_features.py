@@ -3,6 +3,7 @@
 For some features only: python -m benchmarks.bench_features NAME...
 """
 
+import gc
 import sys
 import tempfile
 from collections.abc import Callable
@@ -27,6 +28,7 @@ STUDY = 'scenario = "{}"\nseeds = 2\n'
 
 
 def cpu_s(work: Callable[[], object]) -> float:
+    gc.freeze()  # or a search through all that came before may fall within a brief timing
     started_s = process_time()
     work()
     return process_time() - started_s
@@ -72,6 +74,8 @@ def in_process_s(scenario: abm.Scenario, folder: Path) -> np.ndarray:
 
 
 def time_feature(feature: str, folder: Path) -> None:
+    gc.unfreeze()
+    gc.collect()
     in_process_s(world(feature, WARM_UP, folder), folder)
     small_s = in_process_s(scenario := world(feature, SMALL, folder), folder)
     (study := folder / "study.toml").write_text(STUDY.format(saved(scenario, folder).name))

@@ -185,8 +185,8 @@ def _anywhere(summary: dict[str, Any]) -> dict[str, str]:
     if "objective_label" in summary:
         text = f"{more} of the objective than on the sites"
     else:
-        users = summary["anywhere_covered"]
-        text = f"{users:,.0f} users, {more} than the {users / (1 + gain):,.0f} on the sites"
+        users = round(summary["anywhere_covered"])
+        text = f"{counted(users, 'user')}, {more} than the {users / (1 + gain):,.0f} on the sites"
     return {"Best anywhere": f"at the last sample, {text}"}
 
 

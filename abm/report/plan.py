@@ -33,11 +33,9 @@ def headline(plan: Plan) -> dict[str, str]:
     proof = "proved the fewest"
     if plan.fewest_possible < plan.stations:
         proof = f"no fewer than {plan.fewest_possible:,} could do it"
-    where = (
-        f"on the file's {counted(len(subfleet.sites), 'site')}"
-        if subfleet.sites
-        else "anywhere in the area"
-    )
+    where = "anywhere in the area"
+    if subfleet.sites:
+        where = f"on the file's {counted(len(subfleet.sites), 'site')}"
     served = f"{_people(plan.covered)} of {_people(plan.people)} people ({_share(plan.share)})"
     if demand_bit_s:
         bits, unit = rate_unit(demand_bit_s)
@@ -146,7 +144,7 @@ def _map(plan: Plan) -> Section:
         else "is a station's reach."
     )
     text += " Each place shows one draw of the shadowing." * problem.expected
-    return Section("Where they go", text, chart.finish())
+    return Section("Where they go", text, chart.finish(), data=rows_of(**_columns(plan)))
 
 
 def _curve(plan: Plan) -> Section:
@@ -166,7 +164,7 @@ def _curve(plan: Plan) -> Section:
     from_zero(axes, 1.05)
     rule(axes)
     axes.legend(loc="lower right")
-    text = "Each dot is a search of its own. Those far from the plan were only short."
+    text = "Each dot is a search of its own. Those far from the plan had less work."
     data = rows_of(stations=counts.astype(int), covered=covered, bound=bounds)
     return Section("People served against stations", text, figure, data=data)
 
