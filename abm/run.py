@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from abm.scenario import Scenario
 
 MOST_NOTICES: Final = 10_000
-REPORT_MODULES: Final = "abm.report.run.page", "matplotlib.backends.backend_pdf"
 
 
 def main() -> None:
@@ -49,7 +48,7 @@ def _run(args: argparse.Namespace) -> None:
         probes = _probes(args.animate, folder)
 
     # Matplotlib loads while the run goes on.
-    job = Job(partial(_write_report, folder), REPORT_MODULES)
+    job = Job(partial(_write_report, folder), _prepare_report)
     with nullcontext() if args.no_report else job:
         try:
             result = simulate(scenario, folder, progress=not args.quiet, probes=probes)
@@ -87,6 +86,12 @@ def _probes(gif: str | None, folder: Path) -> list[type["Probe"]]:
     if folder.resolve().is_relative_to(Path(gif).resolve()):
         cli.fail(f"{gif}: is the folder of the results; give --animate a file", 2)
     return [AnywhereProbe, animation(gif)]
+
+
+def _prepare_report() -> None:
+    from abm.report.run.page import warm_up
+
+    warm_up()
 
 
 def _write_report(folder: Path) -> Path:

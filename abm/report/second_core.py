@@ -5,7 +5,6 @@ import multiprocessing
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import Generic, Self, TypeVar
 
@@ -14,14 +13,16 @@ Result = TypeVar("Result")
 
 
 class Job(Generic[Result]):
-    """Work that a forked process does from `start` on. Until then, that imports `modules`.
+    """Work that a forked process does from `start` on. Until then, that runs `prepare`.
 
     With no second core, or if the process fails, `result` does the work in this one. So the work
     must bear repeating, and its errors reach the user as usual.
     """
 
-    def __init__(self, work: Callable[[], Result], modules: Sequence[str] = ()) -> None:
-        self._work, self._modules = work, modules
+    def __init__(
+        self, work: Callable[[], Result], prepare: Callable[[], None] | None = None
+    ) -> None:
+        self._work, self._prepare = work, prepare
         self._process: multiprocessing.process.BaseProcess | None = None
 
     def __enter__(self) -> Self:
@@ -46,8 +47,8 @@ class Job(Generic[Result]):
         with suppress(Exception, KeyboardInterrupt):
             self._pipe.close()  # so that `recv` ends with the parent, however that ends
             gc.disable()  # a search would copy every page that the two still share
-            for module in self._modules:
-                import_module(module)
+            if self._prepare:
+                self._prepare()
             pipe.recv()
             pipe.send(self._work())
 

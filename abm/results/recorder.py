@@ -20,6 +20,7 @@ from abm.state import RECORDED, STATION, States
 
 FORMAT: Final = 2
 CURVE_POINTS: Final = 1_000
+WAITING_BYTES: Final = 1 << 19
 
 
 @kernel
@@ -69,11 +70,23 @@ class Recorder:
         self._before = np.zeros(len(model.stations), STATION)
         self._done, self._final, self._squares, self._flown_m = 0, 0.0, 0.0, 0.0
         self._by_station = np.zeros(len(model.stations))  # over the final span
+        self._waiting = bytearray()
         files.save(model.settings, folder)
         write_json(folder / "summary.json", self.summary())
 
     def add(self, rows: States) -> None:
-        """Take what `CoverageModel.record` returned."""
+        """Take what `CoverageModel.record` returned. Short blocks wait to be taken together."""
+        self._waiting += rows.view(np.uint8).data
+        if len(self._waiting) >= WAITING_BYTES:
+            self._take_waiting()
+
+    def _take_waiting(self) -> None:
+        rows = np.frombuffer(self._waiting, STATION).reshape(-1, len(self._before))
+        self._waiting = bytearray()
+        if len(rows):
+            self._take(rows)
+
+    def _take(self, rows: States) -> None:
         time, first = self._time, self._done
         totals = self._before, self._curves, self._flown_m
         covered, self._flown_m = _add_up(rows, first, time.steps, self._width, *totals)
@@ -148,6 +161,7 @@ class Recorder:
 
     def close(self) -> None:
         """Write everything but the summary, which says that the rest is whole and so comes last."""
+        self._take_waiting()
         self._steps.close()
         self._stations.close()
         if self._done:

@@ -1,11 +1,12 @@
 """A run's report as a page."""
 
+import io
 from pathlib import Path
 
 from abm.report.page import Map, Section, render, write_page
 from abm.report.run import summary
 from abm.report.run.sections import SECTIONS
-from abm.report.style import styled
+from abm.report.style import ruled_figure, styled
 from abm.results.reader import RunFiles
 from abm.scenario import InputError
 
@@ -31,6 +32,15 @@ def _sections(run: RunFiles, columns: int | None = None) -> dict[str, Section]:
 
 def write_report(run: RunFiles, folder: Path, columns: int | None = None, map_: Map = map) -> Path:
     return write_page(summary.title(run), _sections(run, columns), folder, map_)
+
+
+def warm_up() -> None:
+    """Load the fonts and the writers, which matplotlib leaves until the first figure."""
+    with styled():
+        figure = ruled_figure(1)
+        figure.text(0, 0, "Skycover")
+        for format_ in "png", "pdf":
+            figure.savefig(io.BytesIO(), format=format_, dpi=20)
 
 
 def notebook_html(run: RunFiles) -> str:
