@@ -7,7 +7,7 @@ from statistics import median
 from benchmarks.bench_release import release
 from benchmarks.measure import ROOT, Cost, header, python, row
 
-PAIRS = 7
+PAIRS = 3
 
 
 def compare(name: str, pairs: list[list[Cost]]) -> None:

@@ -9,12 +9,11 @@ import abm
 from abm.env import FleetEnv, parallel_env
 from benchmarks.measure import header, row
 
-REPEATS = 5
+REPEATS, STEPS = 7, 4_000
 WORLDS = {
     "haps_mobile": ("haps_mobile", {}),
     "haps_mobile, deciding at every step": ("haps_mobile", {"stations.decide_every_s": 60}),
-    "drones_2": ("drones_2", {"time.steps": 10_000}),
-    "drones_8": ("drones_8", {}),
+    "drones_2": ("drones_2", {}),
 }
 
 
@@ -75,16 +74,19 @@ def mobile_env_steps_per_s(users, stations, steps=20):
 
 def main():
     print("Stations go to random sites; the engine runs the learner random, and records nothing.\n")
-    header("World", "Engine, s", "PettingZoo ÷ engine", "Gymnasium ÷ engine", "Target")
+    header("World", "Engine, µs", "PettingZoo, µs", "Times", "Gymnasium, µs", "Times", "Target")
     rates = {}
     for name, (world, overrides) in WORLDS.items():
-        scenario = abm.load(world, {**overrides, "learner.kind": "random"})
+        scenario = abm.load(world, {**overrides, "learner.kind": "random", "time.steps": STEPS})
         envs, times_s = (parallel_env(scenario), FleetEnv(scenario)), []
         for _ in range(REPEATS):
             (parallel_s, steps), (central_s, _) = (episode_s(env, scenario) for env in envs)
             times_s.append((engine_s(scenario), parallel_s, central_s))
         own_s, parallel_s, central_s = np.min(times_s, axis=0)
-        row(name, f"{own_s:.3f}", f"{parallel_s / own_s:.2f}", f"{central_s / own_s:.2f}", "≤ 2")
+        cells = [f"{1e6 * own_s / steps:.1f}"]
+        for each_s in parallel_s, central_s:
+            cells += f"{1e6 * each_s / steps:.1f}", f"{each_s / own_s:.2f}"
+        row(name, *cells, "≤ 2")
         if world == "haps_mobile":
             rates[name] = steps / parallel_s, steps / central_s
 
