@@ -109,7 +109,7 @@ def test_it_finds_the_day_and_a_frozen_policy_keeps_to_it(tmp_path):
 def test_it_shares_a_crowd_that_is_too_large_for_one_station():
     crowd = {"count": 90, "placement": {"kind": "clusters", "clusters": 1, "sigma_m": 5}}
     scenario = abm.load(town("cooperative", 10, 400, users=crowd), {"stations.capacity": 30})
-    runs = [abm.CoverageModel(scenario, seed, **{"stations.free": True}) for seed in (1, 2, 3)]
+    runs = [abm.CoverageModel(scenario, seed, **{"stations.free": True}) for seed in range(1, 11)]
     assert np.mean([run.record(400)["served"][200:].sum(axis=1) for run in runs]) > 80
 
 
@@ -142,21 +142,54 @@ def test_a_rare_speaker_is_remembered_for_longer_than_a_frequent_one(briefing):
 
     for time_s in range(501):
         hear(time_s, [0, 1, 2] if time_s % 5 == 0 else [0, 1])
-    assert hear(505, [0]) == [True, True, True]
-    assert hear(510, [0]) == [True, False, True]
+    assert hear(501, [0]) == [True, True, True]
+    assert hear(502, [0]) == [True, False, True]
+    assert hear(515, [0]) == [True, False, True]
     assert hear(540, [0]) == [True, False, False]
+
+
+def test_it_fills_in_for_a_station_that_has_gone_to_charge(tmp_path):
+    """Of two crowds, the larger should keep a drone, whichever of the two is away."""
+    users_m = np.repeat([[150, 150], [650, 150]], [80, 20], axis=0)
+    users_m = users_m + np.random.default_rng(1).uniform(-30, 30, users_m.shape)
+    np.savetxt(tmp_path / "users.csv", users_m, "%.1f", ",", header="x_m,y_m", comments="")
+    changes = {"area.size_m": [800, 300], "stations.count": 2}
+    changes["users"] = {"placement": {"kind": "file", "path": str(tmp_path / "users.csv")}}
+    changes["stations.airframe.chargers_m"] = [[400, 150]]
+    run = abm.CoverageModel("drones_battery", **changes).record(2160)[720:]
+
+    for station in range(2):
+        is_alone = run["up"][:, station] & ~run["up"][:, 1 - station]
+        assert is_alone.sum() > 200
+        # It takes two missed broadcasts and a flight, out of an absence of about 20 minutes.
+        assert (run["served"][is_alone, station] >= 75).mean() > 0.7
+
+
+def test_a_trial_gains_nothing_from_a_neighbours_users(briefing):
+    peers, states = unheard_peers(briefing), hovering(np.array([[50, 50], [80, 50], [200, 50]]), 30)
+    points, parts = np.full((8, 4), -1e9), np.zeros((3, 8), np.float32)
+    for time_s, counts in enumerate([(10, 30, 7), (25, 15, 90)]):
+        states["served"] = counts
+        remember(peers, padded_profiles_m(briefing), states, float(time_s), 0.0)
+        here = np.array([2.5 + time_s / 10, 2.5, 0, time_s])
+        near, totals = trials.note(points, parts, here, peers, 0, time_s - 1.0)
+    assert near[:, 0].tolist() == [2.6, 2.5]
+    assert totals.tolist() == [40, 40]
+
+    peers["sent_s"][1] = 0
+    assert not len(trials.note(points, parts, here, peers, 0, 0.0)[0])
 
 
 @given(st.integers(0, 1000))
 def test_a_trial_goes_to_the_textbook_gaussian_process_s_best_point(seed):
-    rows = np.random.default_rng(seed).random((12, 5)) * (0.3, 0.3, 0.3, 20, 10)
-    kept, best = trials.propose(rows.copy(), 11, 3, 0.01, 1.0, seed)
+    rng = np.random.default_rng(seed)
+    known, counts = rng.random((12, 4)) * (0.3, 0.3, 0.3, 20), rng.uniform(0, 10, 12)
+    best = trials.most_promising(known, counts, 3, 0.001, 1.0, seed)
 
-    points = np.vstack([rows[:, :4], [(*at, rows[0, 3]) for at in (*rows[:, :3], best)]])
-    gaps = points[:, None] - rows[:, :4]
-    k = np.exp(-np.sqrt((gaps[..., :3] ** 2).sum(axis=2) + 3e-4 * abs(gaps[..., 3])) / 0.3)
-    weights, counts = np.linalg.solve(k[:12] + 0.01 * np.eye(12), k[12:].T).T, rows[:, 4]
+    points = np.vstack([known, [(*at[:3], known[0, 3]) for at in (*known, best)]])
+    gaps = points[:, None] - known
+    k = np.exp(-np.sqrt((gaps[..., :3] ** 2).sum(axis=2) + 0.001 * abs(gaps[..., 3])) / 0.3)
+    weights = np.linalg.solve(k[:12] + 0.01 * np.eye(12), k[12:].T).T
     sds = counts.std() * np.sqrt(1.01 - (weights * k[12:]).sum(axis=1))
-    bounds = weights @ (counts - counts.mean()) + sds
-    assert kept == 12
+    bounds = weights @ (counts - counts.mean() + counts.std()) + sds
     assert bounds[-1] >= bounds.max() - 1e-5

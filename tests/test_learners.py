@@ -48,7 +48,7 @@ def finish(model):
     return model.advance(time.total_steps)[:, :, 2].sum(axis=1).mean()
 
 
-def mean_share(scenario, seeds=4, stations=3):
+def mean_share(scenario, seeds=8, stations=3):
     models = [abm.CoverageModel(scenario, seed) for seed in range(1, seeds + 1)]
     return np.mean([finish(model) / brute_force(model, stations) for model in models])
 

@@ -80,6 +80,11 @@ class Briefing:
     frozen: bool
     """Whether to act on a saved policy without exploring. `learn` is then never called."""
 
+    @property
+    def jamming(self) -> float:
+        """`overlap` as the share of users under two footprints whom neither station serves."""
+        return {"served": 0.0, "depends": 0.5, "unserved": 1.0}[self.overlap]
+
 
 class Learner(Kind):
     """One station's mind. The station calls `choose`, goes there, and then calls `learn`."""

@@ -26,7 +26,6 @@ BONUS: Final = 3.0  # β in a long run
 HALF_BONUS_VISITS: Final = 2.0  # β is half that if the fleet can visit each entry only this often
 HORIZON_HOPS: Final = 60.0
 MOVERS: Final = 3.0  # the most stations that reconsider at one decision, on average
-JAMMING: Final = {"served": 0.0, "depends": 0.5, "unserved": 1.0}
 SAVED: Final = {"values": VALUE, "variances": VARIANCE, "visits": VISITS}
 
 
@@ -49,16 +48,15 @@ class DecomposedQLearning(Learner):
         self._radii = np.sqrt((told.reaches_m / self._reach_m).prod(axis=1))
         self._site_radii = np.ones(len(self.sites_m))
         if self._layered:
-            self._site_radii = np.sqrt((site_reaches_m(told) / self._reach_m).prod(axis=1)).clip(
-                1e-6
-            )
+            areas = (site_reaches_m(told) / self._reach_m).prod(axis=1)
+            self._site_radii = np.sqrt(areas).clip(1e-6)
         kf["first"], kf["stop"] = told.fleet.start, told.fleet.stop
         kf["offset_variance"] = told.users**2 * (len(told.fleet) < told.stations)
 
         # The prior: users spread evenly, give or take as much as if they stood in a few crowds.
         even = told.users * min(1, math.pi * math.prod(self._reach_m) / math.prod(told.size_m))
         kf["prior_sd"] = PRIOR * math.sqrt(even * told.users / len(told.fleet))
-        kf["jamming"], kf["q"] = JAMMING[told.overlap], FIRST_Q
+        kf["jamming"], kf["q"] = told.jamming, FIRST_Q
         self._table = np.zeros((LAST_WEIGHT + 1, *shape))
         self._table[VALUE], self._table[VARIANCE] = even, kf["prior_sd"] ** 2
 
@@ -126,9 +124,8 @@ class DecomposedQLearning(Learner):
         draw = self.random.random() / self._chance
         if draw >= 1:
             return False
-        return (
-            draw * (1 + kalman_table.mean_age_s(seen.ages_s) / self.briefing.decide_every_s / 2) < 1
-        )
+        lag = kalman_table.mean_age_s(seen.ages_s) / self.briefing.decide_every_s
+        return draw * (1 + lag / 2) < 1
 
     def site_values(self) -> Floats:
         """Return the users that a lone station would cover from each site."""

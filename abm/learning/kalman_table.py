@@ -39,7 +39,7 @@ FILTER: Final = np.dtype(
             "prior_sd",  # σ₀, in users
             "bonus",  # β, in standard deviations
             "jamming",  # the share of users under two footprints that neither serves
-            "horizon_m",  # a flight this long halves a site's worth
+            "horizon_m",  # a flight this long halves a site's value
             *("first", "stop"),  # the range of its own fleet's stations
             # What other fleets add to the reward: one more entry, whose weight is always 1.
             *("offset", "offset_variance"),
@@ -161,9 +161,9 @@ def update(
     users = reward + kf.prior_sd
     if kf.last_reward >= 0:
         _correct(table, kf, reward - kf.last_reward, 1.0, CHANGE_NOISE * users)
-    surprise, share = _correct(table, kf, reward, 0.0, LEVEL_NOISE * users)
+    normalised, share = _correct(table, kf, reward, 0.0, LEVEL_NOISE * users)
     # Equation 4.
-    kf.q *= math.exp(GAUGE_RATE * share * (min(surprise / GAUGE_TARGET, GAUGE_CLIP) - 1))
+    kf.q *= math.exp(GAUGE_RATE * share * (min(normalised / GAUGE_TARGET, GAUGE_CLIP) - 1))
     kf.q, kf.last_reward = min(max(kf.q, LEAST_Q), MOST_Q), reward
 
 
@@ -189,13 +189,14 @@ def best_site(
         site = here + offset if here + offset < len(sites_m) else here + offset - len(sites_m)
         x_m, y_m = sites_m[site, 0], sites_m[site, 1]
         cell = _cell(table, kf, x_m, y_m)
-        worth = _between(table, VALUE, cell) + bonus * math.sqrt(_between(table, VARIANCE, cell))
-        worth = max(0.0, worth + optimism * max(0.0, 1 - _between(table, VISITS, cell)))
-        worth *= site_radii[site] ** 2
-        if worth <= most:  # the rest can only lower it
-            continue
-        alone = 1.0
+        value = _between(table, VALUE, cell) + bonus * math.sqrt(_between(table, VARIANCE, cell))
+        value = max(0.0, value + optimism * max(0.0, 1 - _between(table, VISITS, cell)))
+        value *= site_radii[site] ** 2
+        flight_m = math.sqrt((x_m - sites_m[here, 0]) ** 2 + (y_m - sites_m[here, 1]) ** 2)
+        alone, delay = 1.0, 1 + flight_m / kf.horizon_m
         for other, theirs in enumerate(heard):
+            if value * (alone / delay) <= most:  # the rest can only lower it
+                break
             if other != me and theirs.site >= 0:
                 to_x_m, to_y_m = theirs.to_x_m, theirs.to_y_m
                 if kf.first <= other < kf.stop:
@@ -203,10 +204,9 @@ def best_site(
                 alone *= 1 - _overlap(
                     kf, to_x_m - x_m, to_y_m - y_m, site_radii[site], radii[other]
                 )
-        flight_m = math.sqrt((x_m - sites_m[here, 0]) ** 2 + (y_m - sites_m[here, 1]) ** 2)
-        worth *= (alone - kf.jamming * (1 - alone)) / (1 + flight_m / kf.horizon_m)
-        if worth > most:
-            best, most = site, worth
+        value *= (alone - kf.jamming * (1 - alone)) / delay
+        if value > most:
+            best, most = site, value
     return best
 
 

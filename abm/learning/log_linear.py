@@ -14,9 +14,9 @@ from abm import scenario
 from abm.kernels import Bools, Floats, kernel
 from abm.learning.base import Learner, Policy
 from abm.learning.observation import Observation
+from abm.learning.proposals import Proposer, within
 from abm.learning.saved import numbers
 from abm.learning.travel import hop_s, widest_reach_m
-from abm.learning.trials import Proposer, within
 from abm.scenario import Share
 from abm.state import UNHEARD, States
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from abm.kernels import Floats, Singles
 from abm.learning.base import Briefing, Policy
-from abm.learning.cooperative import flow, kalman
+from abm.learning.cooperative import counts, flow, kalman
 from abm.learning.cooperative.cycle import Cycle
 from abm.learning.cooperative.footprints import ENTRY, FOOTPRINT, Footprints, Grid, Row
 from abm.learning.cooperative.layout import ALL_COVARIANCES, lay_out
@@ -16,7 +16,7 @@ from abm.learning.saved import numbers
 from abm.learning.travel import hop_s, site_reaches_m
 from abm.scenario import InputError
 
-FIRST_Q: Final = 0.003
+FIRST_VARIANCE: Final = 4.0  # over P₀: ground that was never seen is worth a look
 LEAD_HOPS: Final = 1.5  # how far ahead the planner looks
 # A cycle has a map for each of these phases, and each fades this much more slowly.
 PHASES, PHASE_FADING = 12, 0.3
@@ -30,9 +30,9 @@ class DemandMap:
         self._briefing, self._station, self._hop_s = briefing, station, hop_s(briefing)
         self.layout = layout = lay_out(briefing)
         self.mean, tiles = layout.even.copy(), len(layout.even) // len(layout.prior)
-        self.covariance = np.tile(layout.prior, (tiles, 1))
-        q, rate = (self._hop_s / fade_s, 0) if fade_s else (FIRST_Q, kalman.GAUGE_RATE)
-        self.gauge = np.array([(self._hop_s, q, rate, station)], kalman.GAUGE)[0]
+        self.covariance = np.tile(layout.prior * FIRST_VARIANCE, (tiles, 1))
+        q, rate = (self._hop_s / fade_s, 0) if fade_s else (counts.FIRST_Q, counts.GAUGE_RATE)
+        self.gauge = np.array([(self._hop_s, q, rate, station)], counts.GAUGE)[0]
         self.cycle = Cycle(self._hop_s / 2)
         self._has_room = layout.cells.size * len(briefing.fleet) <= ALL_COVARIANCES
         self._phases: dict[int, tuple[Floats, Singles]] = {}
@@ -72,7 +72,7 @@ class DemandMap:
                 self._predict(hops, q)
                 self._predicted_s, self._taken = now_s, 0
         belief = self.layout.grid, self.mean, self.layout.floor, self.covariance, *self._scratch
-        taken = kalman.take_in(self.gauge, *belief, peers, self._track, self._station)
+        taken = counts.take_in(self.gauge, *belief, peers, self._track, self._station)
         self._taken += taken
         return taken
 
@@ -90,8 +90,7 @@ class DemandMap:
         self._predicted, self._change = self.mean.copy(), self._change + hops * q
 
     def _fade(self, change: float) -> None:
-        _, cells, even, floor, prior, _ = self.layout
-        kalman.predict(self.mean, floor, self.covariance, even, prior, cells, change)
+        kalman.predict(self.mean, self.covariance, self.layout.even, self.layout.prior, change)
 
     def _phase_at(self, time_s: float) -> int:
         return int(self.cycle.phase_at(time_s) * PHASES) % PHASES
@@ -115,7 +114,7 @@ class DemandMap:
         return np.array([self.layout.grid["unit_x_m"], self.layout.grid["unit_y_m"]])
 
     def policy(self) -> Policy:
-        """Return one map, or one for each phase; and each cell's variance, over the prior's."""
+        """Return one map, or one for each phase; and each cell's variance, over P₀'s."""
         cells, size = self.layout.cells, len(self.layout.prior)
         now = self.mean, self.covariance
         maps = [self._phases.get(phase, now) for phase in range(PHASES if self._phases else 1)]
@@ -123,7 +122,7 @@ class DemandMap:
         return {
             "unit_m": self.unit_m,
             "means": np.array([mean[cells] for mean, _ in maps]),
-            "variances": (variances / self.layout.prior[0, 0]).clip(0, 1),
+            "variances": (variances / self.layout.prior[0, 0]).clip(0, 100),
             "q": np.array(min(self.gauge["q"], 1.0)),
             "cycle": np.array([self.cycle.period_s or 0, self.cycle.first_phase]),
         }
@@ -135,7 +134,7 @@ class DemandMap:
         period_s, self.cycle.first_phase = numbers(policy, "cycle", (2,)).tolist()
         cells, prior, self.cycle.period_s = self.layout.cells, self.layout.prior, period_s or None
         shape = (PHASES if period_s else 1, *cells.shape)
-        variances = numbers(policy, "variances", shape, most=1)
+        variances = numbers(policy, "variances", shape, most=100)
         for phase, mean in enumerate(numbers(policy, "means", shape, most=math.ldexp(1, 40))):
             self.mean, sd = np.zeros(len(self.mean)), np.ones(len(self.mean), np.float32)
             self.mean[cells], sd[cells] = mean, np.sqrt(variances[phase])

@@ -33,7 +33,7 @@ def _blur(layers: Floats) -> None:
 
 
 @brief_kernel
-def gradient(mean: Floats, cells: Ints, i: int, j: int) -> tuple[float, float]:
+def _gradient(mean: Floats, cells: Ints, i: int, j: int) -> tuple[float, float]:
     columns, rows = cells.shape
     east = mean[cells[min(i + 1, columns - 1), j]] - mean[cells[max(i - 1, 0), j]]
     north = mean[cells[i, min(j + 1, rows - 1)]] - mean[cells[i, max(j - 1, 0)]]
@@ -57,7 +57,7 @@ def steer(
     for i in range(columns):
         for j in range(rows):
             cell = cells[i, j]
-            east, north = gradient(predicted, cells, i, j)
+            east, north = _gradient(predicted, cells, i, j)
             correction, weight = mean[cell] - predicted[cell], mean[cell] ** 2 + 1e-12
             sums[0, i, j], sums[1, i, j] = -correction * east, -correction * north
             sums[2, i, j] = (east**2 + north**2) / 2 + correction**2 + (FLAT * floor[cell]) ** 2

@@ -15,11 +15,9 @@ from abm.scenario import InputError
 CELL: Final = 0.5  # in footprint units
 # P₀: a cell's standard deviation relative to its scale; the distance over which cells are
 # correlated, in footprint units; and the variance that each has alone, as a share.
-PRIOR_SD, PRIOR_LENGTH, NUGGET = 0.7, 0.6, 0.25
-FLOOR: Final = 0.5
-TAPER: Final = 0.6  # the prior mean falls by this share toward each side of the area
+PRIOR_SD, PRIOR_LENGTH, NUGGET = 0.7, 0.7, 0.25
+FLOOR: Final = 0.7  # φ
 OFF_GROUND: Final = 0.1  # a cell's prior mean outside the area, relative to that within
-JAMMING: Final = {"served": 0.0, "depends": 0.5, "unserved": 1.0}
 
 MAX_CELLS: Final = 40_000_000
 # A tile is as large as these allow: its side, and the entries of all stations' P together.
@@ -49,7 +47,7 @@ def lay_out(briefing: Briefing) -> Layout:
         cure = "use fewer stations, or a wider stations.sites.spacing_m"
         raise InputError(f"{problem}; {cure}", "learner.kind")
     area = briefing.size_m, briefing.on_ground, briefing.users
-    return _shared(*area, tuple(unit_m), len(briefing.fleet), JAMMING[briefing.overlap])
+    return _shared(*area, tuple(unit_m), len(briefing.fleet), briefing.jamming)
 
 
 @lru_cache(maxsize=2)
@@ -71,8 +69,7 @@ def _shared(
 
     centres_m = (np.indices(cells.shape).reshape(2, -1).T + 0.5) * cell_m
     ground, even = np.where(on_ground(centres_m), 1, OFF_GROUND), np.zeros(numbers.size)
-    weights = ground * (1 - TAPER * (2 * centres_m / size_m - 1) ** 2).prod(axis=1)
-    even[cells.ravel()] = max(users, 1) * weights / weights.sum()
+    even[cells.ravel()] = max(users, 1) * ground / ground.sum()
     footprints = max(1.0, ground.sum() * (cell_m / unit_m).prod() / math.pi)
     # A few stations in a wide area look for crowds far denser than the mean.
     floor = FLOOR * even * math.sqrt(max(1.0, footprints / stations))

@@ -11,6 +11,7 @@ from abm import scenario
 from abm.kernels import Floats
 from abm.learning.base import Choice, Learner, Policy
 from abm.learning.cooperative import trials
+from abm.learning.cooperative.counts import UNCHANGED_HOPS
 from abm.learning.cooperative.demand_map import DemandMap
 from abm.learning.cooperative.migration import migrated
 from abm.learning.cooperative.peers import padded_profiles_m, remember, unheard_peers
@@ -19,20 +20,14 @@ from abm.learning.observation import Observation
 from abm.learning.travel import hop_s
 from abm.scenario import Seconds
 
-# β in standard deviations. It is half that once the run has time for only so many surveys.
-BONUS_ON_SITES, BONUS_FREE, HALF_BONUS_SURVEYS = 1.8, 1.3, 5.0
+BONUS: Final = 1.8  # β₀, in standard deviations
 HORIZON_HOPS: Final = 20.0
-# The least gain that is worth a move, as a share of the usual count. In free flight it is larger,
-# most of all within `SHORT` footprint units, so that the planner does not undo what trials found.
-MARGIN_ON_SITES, MARGIN_FREE, MARGIN_SHORT, SHORT = 0.005, 0.015, 0.045, 0.4
+# The least gain that is worth a move, as a share of its count. In free flight it is larger, so
+# that the planner does not undo what trials have found.
+MARGIN_ON_SITES, MARGIN_FREE = 0.005, 0.015
 # The odds against planning at a decision, for each rival that may be choosing unheard.
 INERTIA, MOST_RIVALS = 0.5, 4
-# How far an unheard station is felt, in footprints' areas.
-UNHEARD_REACH: Final = 10.0
-IDLE_RATE: Final = 0.15
-# After each plan to stay it rests this many hops longer, up to a limit, unless the total changes
-# by the share `UPSET` of the usual count.
-REST_HOPS, LONGEST_REST_HOPS, UPSET = 1 / 3, 8, 0.05
+UNHEARD_REACH: Final = 10.0  # how far an unheard station is felt, in footprints' areas
 
 
 class Cooperative(Learner, kind="cooperative"):
@@ -54,30 +49,34 @@ class Cooperative(Learner, kind="cooperative"):
         self.map, self._hop_s = DemandMap(told, self.station, given.fade_s), hop_s(told)
         self._profiles_m, self._restored = padded_profiles_m(told), Policy()
         self._worth = 0.0 if told.counts_users else told.user_worth
-        bonus = BONUS_FREE if told.free else BONUS_ON_SITES
-        self._bonus = 0.0 if told.frozen else bonus * given.curiosity
+        self._curiosity = 0.0 if told.frozen else float(given.curiosity)
         self._terms = terms = np.zeros(1, TERMS)[0]
         terms["free"], terms["rounded"] = told.free, told.is_ellipse
-        terms["lowest_m"], terms["highest_m"] = told.altitude_range_m
+        terms["lowest_m"], terms["highest_m"] = low_m, high_m = told.altitude_range_m
         terms["climb_m_s"] = told.climb_m_s or math.inf
         self._episode_s = told.time.steps * told.time.step_s
+        self._axes = 2 + (high_m > low_m)
+        self._units = np.array([*self.map.unit_m, high_m - low_m or 1.0, self._hop_s])
 
     def begin_episode(self, episode: int) -> None:
+        told = self.briefing
         self.map.begin_episode()
-        self._peers = unheard_peers(self.briefing)
-        self._run_left_s = (self.briefing.time.episodes - episode) * self._episode_s
-        self._listened_s = self._rested_s = -math.inf
-        self._rests, self._total, self._upset = 0, 0.0, 0.0
-        self._idle = 0.0  # the share of its recent plans at which it served nobody
+        self._peers = unheard_peers(told)
+        self._run_left_s = (told.time.episodes - episode) * self._episode_s
+        self._listened_s = self._stayed_s = -math.inf
         self._goal: Choice = None
-        self._tried, self._tries = np.zeros((trials.POINTS, 5)), 0
-        self._rivals = min(len(self.briefing.fleet) - 1, MOST_RIVALS)
-        self._odds = INERTIA * self._rivals * (self.briefing.speed_m_s is not None)
+        self._stayed_with, self._lag, self._was_idle = (0, 0), 0.0, False
+        if told.free:
+            points = np.full((trials.POINTS, 4), -1e9)  # far away, and long ago
+            self._tried = points, np.zeros((told.stations, trials.POINTS), np.float32)
 
     def listen(self, seen: Observation) -> None:
+        self._hear(seen)
+        self.updates += self.map.update(self._peers, seen.time_s, seen.covered)
+
+    def _hear(self, seen: Observation) -> None:
         self._listened_s = seen.time_s
         remember(self._peers, self._profiles_m, seen.heard, seen.time_s, self._worth)
-        self.updates += self.map.update(self._peers, seen.time_s, seen.covered)
 
     def learn(self, seen: Observation) -> None:
         if isinstance(self._goal, int) and self._goal != seen.site:
@@ -90,79 +89,68 @@ class Cooperative(Learner, kind="cooperative"):
             self.listen(seen)
 
     def choose(self, seen: Observation) -> Choice:
-        self._goal, rested = None, (seen.time_s - self._rested_s) / self._hop_s
-        if rested >= REST_HOPS and abs(seen.covered - self._total) > self._upset:
-            self._rests = 0
-        is_due = rested >= min(REST_HOPS * self._rests, LONGEST_REST_HOPS)
-        if is_due and self.random.random() * (1 + self._odds) < 1:
-            self._goal = self._plan(seen)
-        if self._goal is None and self.briefing.free and self._bonus:
+        is_due, makes_trials = self._is_due(seen), self.briefing.free and self._curiosity
+        if is_due or makes_trials:
+            self._hear(seen)
+        self._goal = self._plan(seen) if is_due else None
+        if self._goal is None and makes_trials:
             self._goal = self._trial(seen)
         return self._goal
 
-    def _plan(self, seen: Observation) -> Choice:
-        told, terms, peers, footprints = (
-            self.briefing,
-            self._terms,
-            self._peers,
-            self.map.layout.footprints,
-        )
-        remember(peers, self._profiles_m, seen.heard, seen.time_s, self._worth)
-        known = peers[peers["known"]]
-        # Stations that hear the same have one map, so all at once would take the same place.
-        lag = (seen.time_s - known["sent_s"].sum() / len(known)) / told.decide_every_s
-        self._odds = INERTIA * self._rivals * (max(lag, 0.0) + (told.speed_m_s is not None))
-        # An unheard station's moves look like moving users, so one survey would set off another.
-        unheard = np.count_nonzero(peers["sent_s"][told.fleet.start : told.fleet.stop] == -np.inf)
-        # But one that often serves nobody has nothing to lose, and may have been jammed.
-        self._idle += IDLE_RATE * ((not seen.served) - self._idle)
-        is_idle = not seen.served and self._idle > 2 * IDLE_RATE
-        self.map.trust = trust = 1.0 if is_idle else math.exp(-UNHEARD_REACH * unheard / footprints)
+    def _situation(self, seen: Observation) -> tuple[int, int]:
+        return seen.covered, int(np.count_nonzero(self._peers["known"]))
 
-        left_s, survey_s = (
-            self._run_left_s - seen.time_s,
-            self._hop_s * footprints / len(told.fleet),
-        )
-        terms["bonus"] = (
-            self._bonus * trust ** (1 / 3) * left_s / (left_s + HALF_BONUS_SURVEYS * survey_s)
-        )
+    def _is_due(self, seen: Observation) -> bool:
+        """Best response with inertia: stations with one map would all take the same place."""
+        told, hops = self.briefing, (seen.time_s - self._stayed_s) / self._hop_s
+        if hops < 1 or (hops < UNCHANGED_HOPS and self._situation(seen) == self._stayed_with):
+            return False
+        rivals, flies = min(len(told.fleet) - 1, MOST_RIVALS), told.speed_m_s is not None
+        return self.random.random() * (1 + INERTIA * rivals * (self._lag + flies)) < 1
+
+    def _plan(self, seen: Observation) -> Choice:
+        told, terms, peers = self.briefing, self._terms, self._peers
+        sent_s, footprints = peers["sent_s"], self.map.layout.footprints
+        known_s = sent_s[peers["known"]]
+        self._lag = max(0.0, seen.time_s - known_s.sum() / len(known_s)) / told.decide_every_s
+        # An unheard station's moves look like moving users, so one survey would set off another.
+        # But a station that again serves nobody has nothing to lose, and may have been jammed.
+        unheard = np.count_nonzero(sent_s[told.fleet.start : told.fleet.stop] == -np.inf)
+        is_idle, self._was_idle = self._was_idle and not seen.served, not seen.served
+        self.map.trust = 1.0 if is_idle else math.exp(-UNHEARD_REACH * unheard / footprints)
+
+        # What is found late in a run is of little use.
+        left_s = max(0.0, self._run_left_s - seen.time_s)
+        of_use = left_s / (left_s + HORIZON_HOPS * self._hop_s)
+        terms["bonus"] = BONUS * self._curiosity * of_use * self.map.trust ** (1 / 3)
         horizon_s = self.settings.horizon_s or HORIZON_HOPS * self._hop_s
-        horizon_s = min(horizon_s, self._episode_s - seen.time_s + told.decide_every_s)
-        even = told.users / max(footprints, told.stations)
-        usual = max(known["part"].sum() / len(known), even)
-        terms["toll_per_s"] = (peers["part"][self.station] / 2 + usual / 4) / horizon_s
+        terms["horizon_s"] = min(horizon_s, self._episode_s - seen.time_s + told.decide_every_s)
         fleet = peers, self.station, self._profiles_m[told.fleet_index]
         sites = told.sites_m, told.site_altitudes_m, told.neighbours, seen.site
         key = self.random.getrandbits(62)
         scene: tuple[Any, ...] = *self.map.ahead(seen.time_s), *fleet, *sites, key
         site, point_m, gain = respond(terms, *scene)
-        own = peers[self.station]
-        step_m = point_m[0] - own["x_m"], point_m[1] - own["y_m"]
-        margin = MARGIN_ON_SITES
-        if told.free:
-            margin = MARGIN_SHORT if math.hypot(*step_m / self.map.unit_m) < SHORT else MARGIN_FREE
-        if gain <= usual * margin:
-            self._rests, self._rested_s = self._rests + 1, seen.time_s
-            self._total, self._upset = seen.covered, UPSET * usual
+
+        even_share = told.users / max(footprints, told.stations)
+        margin = MARGIN_FREE if told.free else MARGIN_ON_SITES
+        if gain <= margin * max(peers["part"][self.station], even_share):
+            self._stayed_s, self._stayed_with = seen.time_s, self._situation(seen)
             return None
-        self._rests = 0
         self.policy_changes += not told.frozen
         return point_m if told.free else site
 
     def _trial(self, seen: Observation) -> Choice:
-        """Note what it adds here, and return the point close by that promises most."""
-        own, rows = self._peers[self.station], self._tried
+        """Note the count here, and return the point close by that promises most."""
+        own, fresh_s = self._peers[self.station], seen.time_s - self.briefing.decide_every_s
         if own["served"] >= own["capacity"]:
             return None
-        low_m, high_m = self.briefing.altitude_range_m
-        (x_m, y_m), z_m = self.map.unit_m.tolist(), high_m - low_m or 1.0
-        here = own["x_m"] / x_m, own["y_m"] / y_m, own["altitude_m"] / z_m
-        grid, mean, _, _, h, prints = self.map.ahead(seen.time_s)
-        users = trials.added(grid, mean, h, prints, self._peers, self.station)
-        rows[1:], rows[0] = rows[:-1], (*here, seen.time_s / self._hop_s, users)
-        terms = 2 + (high_m > low_m), self.map.gauge["q"], float(self.settings.curiosity)
-        self._tries, best = trials.propose(rows, self._tries, *terms, self.random.getrandbits(62))
-        return None if best == here else (best[0] * x_m, best[1] * y_m, best[2] * z_m)
+        here = (own["x_m"], own["y_m"], own["altitude_m"], seen.time_s) / self._units
+        near, counts = trials.note(*self._tried, here, self._peers, self.station, fresh_s)
+        if not len(near):
+            return None
+        terms = self._axes, self.map.gauge["q"], self._curiosity, self.random.getrandbits(62)
+        best = trials.most_promising(near, counts, *terms)
+        return None if best.tolist() == here.tolist() else tuple((best * self._units)[:3].tolist())
 
     def site_values(self) -> Floats:
         return self.map.lone_counts()

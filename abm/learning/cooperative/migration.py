@@ -3,8 +3,8 @@
 import numpy as np
 
 from abm.learning.base import Briefing, Policy
+from abm.learning.cooperative.counts import MOST_Q
 from abm.learning.cooperative.demand_map import DemandMap
-from abm.learning.cooperative.kalman import MOST_Q
 from abm.learning.saved import numbers
 from abm.learning.travel import hop_s
 

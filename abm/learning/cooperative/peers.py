@@ -10,8 +10,8 @@ from abm.kernels import Floats, brief_kernel
 from abm.learning.base import Briefing
 from abm.state import States
 
-# A station is given up after this many of its usual gaps between messages.
-SILENT_GAPS: Final = 6
+# A station is given up once its silence is this many times as long as is usual for it.
+PATIENCE: Final = 6
 
 Peer: TypeAlias = Any
 Peers: TypeAlias = NDArray[np.void]
@@ -27,7 +27,8 @@ PEER: Final = np.dtype(
                 *("x_m", "y_m", "altitude_m", "to_x_m", "to_y_m", "to_altitude_m"),
                 *("served", "part", "sent_s"),
                 *("a_m", "b_m", "to_a_m", "to_b_m"),  # its footprint's semi-axes, then and there
-                *("heard_s", "gap_s"),  # when that came, and the usual time between two
+                *("heard_s", "period_s"),  # when that came, and the time between two broadcasts
+                "missed",  # how many broadcasts are lost, on average, between two that come
                 # The last of its messages that the filter took in.
                 *("used_x_m", "used_y_m", "used_altitude_m", "used_part", "used_s"),
                 "used_cells",  # how many cells' worth of ground it served then
@@ -59,13 +60,14 @@ def remember(peers: Peers, profiles_m: Floats, heard: States, now_s: float, wort
     """
     for station in range(len(peers)):
         peer, news = peers[station], heard[station]
-        patience_s = SILENT_GAPS * peer.gap_s
-        if not news.up:
-            peer.known &= now_s - peer.heard_s <= patience_s
-            continue
-        if now_s - news.age_s - peer.sent_s > 1e-3 * peer.gap_s:
-            peer.gap_s += (min(now_s - peer.heard_s, patience_s) - peer.gap_s) / SILENT_GAPS**2
+        # Both are in broadcasts, from the first one that was missed.
+        silent, patience = (now_s - peer.heard_s) / peer.period_s - 1, PATIENCE * peer.missed
+        if news.up and now_s - news.age_s - peer.sent_s > 1e-3 * peer.period_s:
+            peer.missed += (min(max(silent, 0.0), patience + 1) - peer.missed) / PATIENCE
             peer.sent_s, peer.heard_s = now_s - news.age_s, now_s
+        elif not news.up or silent > patience:
+            peer.known &= silent <= patience
+            continue
         if news.altitude_m != peer.altitude_m:
             peer.a_m, peer.b_m = reach_m(profiles_m[news.fleet], news.altitude_m)
         if news.to_altitude_m != peer.to_altitude_m:
@@ -90,7 +92,7 @@ def unheard_peers(briefing: Briefing) -> Peers:
     peers = np.zeros(briefing.stations, PEER)
     peers["own_fleet"][briefing.fleet], peers["speed_m_s"] = True, briefing.speeds_m_s
     peers["capacity"], peers["take"] = briefing.capacities if briefing.counts_users else np.inf, 1
-    peers["gap_s"] = briefing.broadcast_every_s
+    peers["period_s"], peers["missed"] = briefing.broadcast_every_s, 0.5
     peers["altitude_m"] = peers["to_altitude_m"] = np.nan
     peers["sent_s"] = peers["heard_s"] = peers["used_s"] = -np.inf
     return peers

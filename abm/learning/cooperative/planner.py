@@ -21,7 +21,7 @@ TERMS: Final = np.dtype(
         (name, np.float64)
         for name in (
             *("free", "rounded", "lowest_m", "highest_m", "climb_m_s"),
-            *("bonus", "toll_per_s"),
+            *("bonus", "horizon_s"),
         )
     ]
 )
@@ -38,7 +38,7 @@ def _bounded(terms: Terms, grid: Grid, x_m: float, y_m: float, altitude_m: float
 
 @brief_kernel
 def _utility(scene: Scene, point_m: Point) -> float:
-    """Equation 6: the users that it would add at a point, with the bonus, less the flight."""
+    """Equation 6: the users that it would add at a point, with the bonus, after the flight."""
     terms, grid, mean, floor, covariance, h, prints, heading, own, profile_m = scene
     a_m, b_m = reach_m(profile_m, point_m[2])
     lay(prints[0], grid, point_m[0], point_m[1], a_m, b_m)
@@ -51,7 +51,8 @@ def _utility(scene: Scene, point_m: Point) -> float:
     users = forecast(row, mean) + terms.bonus * math.sqrt(variance(row, mean, floor, covariance))
     flight_s = math.hypot(point_m[0] - own.x_m, point_m[1] - own.y_m) / own.speed_m_s
     flight_s = max(flight_s, abs(point_m[2] - own.altitude_m) / terms.climb_m_s)
-    return min(users, own.capacity) - terms.toll_per_s * flight_s
+    # On its way, it serves about half as many.
+    return min(users, own.capacity) * math.exp(-flight_s / 2 / terms.horizon_s)
 
 
 @brief_kernel

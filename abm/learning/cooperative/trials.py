@@ -1,57 +1,48 @@
-"""Small steps in free flight, for the single users at a footprint's edge whom no map can show."""
+"""Small steps in free flight, for the single users at a footprint's edge whom no map can show.
+
+This is Bayesian optimisation, by the upper confidence bound of a Gaussian process.
+"""
 
 import math
 from typing import Final
 
 import numpy as np
 
-from abm.kernels import Floats, brief_kernel, random_share
-from abm.learning.cooperative.footprints import Footprints, Grid, Row, lay, touch, weigh
-from abm.learning.cooperative.kalman import forecast
-from abm.learning.cooperative.peers import Peers
-from abm.learning.cooperative.planner import Point
+from abm.kernels import Floats, Singles, brief_kernel, random_share
+from abm.learning.cooperative.peers import Peer, Peers
 
 POINTS: Final = 32  # that it remembers, and new ones that it weighs
-# In footprint units: the longest step along an axis, and the length over which counts correlate.
+# In footprint units: the longest step along an axis, and the length ℓ over which counts correlate.
 STEP, LENGTH = 0.1, 0.3
-WANDER: Final = 0.03  # the square of how far users stray in a hop, in footprint units, over q
 
 
 @brief_kernel
-def added(grid: Grid, mean: Floats, h: Row, prints: Footprints, peers: Peers, me: int) -> float:
-    """Return a station's count, less those whom the others would serve without it, by the map."""
-    own, near = peers[me], 1
-    lay(prints[0], grid, own.x_m, own.y_m, own.a_m, own.b_m)
-    prints[0].jams = 1.0
-    for number, peer in enumerate(peers):
-        if peer.known and number != me:
-            lay(prints[near], grid, peer.x_m, peer.y_m, peer.a_m, peer.b_m)
-            prints[near].take, prints[near].jams = peer.take, peer.own_fleet
-            near += touch(prints[0], prints[near])
-    counted = forecast(h[: weigh(h, grid, prints[0], prints[1:near], False)], mean)
-    alone = forecast(h[: weigh(h, grid, prints[0], prints[1:near], True)], mean)
-    return own.part - counted + alone
-
-
-@brief_kernel
-def _apart(one: Floats, other: Floats, wander: float) -> float:
-    squared = wander * abs(one[3] - other[3])
+def _distance(one: Floats, other: Floats, q: float) -> float:
+    """Between two rows of x, y, altitude and time, in which users diffuse at the rate q."""
+    squared = q * abs(one[3] - other[3])
     for axis in range(3):
         squared += (one[axis] - other[axis]) ** 2
     return math.sqrt(squared)
 
 
 @brief_kernel
+def _overlap(one: Peer, other: Peer) -> bool:
+    u = (one.x_m - other.x_m) / (one.a_m + other.a_m)
+    v = (one.y_m - other.y_m) / (one.b_m + other.b_m)
+    return u * u + v * v < 0.9  # a mere sliver would bring in more noise than it takes out
+
+
+@brief_kernel
 def _regress(
-    point: Floats, rows: Floats, factor: Floats, whitened: Floats, wander: float
+    point: Floats, points: Floats, factor: Floats, whitened: Floats, q: float
 ) -> tuple[float, float]:
-    """Return the mean and standard deviation at a point, given the rows.
+    """Return the mean and standard deviation at a point, given the counts at `points`.
 
     It fills the next row of `factor`, the Cholesky factor of their correlations.
     """
-    last, users, variance = len(rows), 0.0, 1.01  # a little over 1 keeps the factor stable
+    last, users, variance = len(points), 0.0, 1.01  # a little over 1 keeps the factor stable
     for j in range(last):
-        share = math.exp(-_apart(point, rows[j], wander) / LENGTH)
+        share = math.exp(-_distance(point, points[j], q) / LENGTH)
         for k in range(j):
             share -= factor[last, k] * factor[j, k]
         factor[last, j] = share / factor[j, j]
@@ -62,35 +53,63 @@ def _regress(
 
 
 @brief_kernel
-def propose(
-    rows: Floats, count: int, axes: int, q: float, curiosity: float, key: int
-) -> tuple[int, Point]:
-    """Return how many rows it still remembers, and the most promising point.
-
-    A row is a point in footprint units, a time in hops, and the users added. Row 0 is the present,
-    and `count` older ones follow.
-    """
-    kept = 1
-    for i in range(1, min(count + 1, len(rows))):
-        if 1e-6 < _apart(rows[0], rows[i], 0.0) < 2 * LENGTH:
-            for column in range(5):
-                rows[kept, column] = rows[i, column]
-            kept += 1
-    usual, spread = rows[:kept, 4].mean(), rows[:kept, 4].std()
-    if kept < 4:  # one count has no spread, and so would never lead to a second
+def most_promising(
+    points: Floats, counts: Floats, axes: int, q: float, bonus: float, key: int
+) -> Floats:
+    """Equation 7: weigh the points, and new ones about the first, which is the present."""
+    size, spread = len(points), float(counts.std())
+    if size < 4:  # one count has no spread, and so would never lead to a second
         spread = 1.0
-    factor, whitened = np.empty((kept + 1, kept + 1)), np.empty(kept)
-    for i in range(kept):
-        users, sd = _regress(rows[i], rows[:i], factor, whitened, WANDER * q)
-        whitened[i] = (rows[i, 4] - usual - users) / sd
+    usual = counts.mean() - spread  # near a peak, an untried point is likely to be worse
+    factor, whitened = np.empty((size + 1, size + 1)), np.empty(size)
+    for i in range(size):
+        users, sd = _regress(points[i], points[:i], factor, whitened, q)
+        whitened[i] = (counts[i] - usual - users) / sd
 
-    point, best, most = rows[0].copy(), (rows[0, 0], rows[0, 1], rows[0, 2]), -math.inf
-    for turn in range(kept + POINTS):
+    point, best, most = points[0].copy(), points[0].copy(), -math.inf
+    for turn in range(size + POINTS):
         for axis in range(axes):
             step = STEP * (2 * random_share(key, 3 * turn + axis) - 1)
-            point[axis] = rows[turn, axis] if turn < kept else rows[0, axis] + step
-        users, sd = _regress(point, rows[:kept], factor, whitened, WANDER * q)
-        bound = users + curiosity * spread * sd
+            point[axis] = points[turn, axis] if turn < size else points[0, axis] + step
+        users, sd = _regress(point, points, factor, whitened, q)
+        bound = users + bonus * spread * sd
         if bound > most + 1e-6:
-            best, most = (point[0], point[1], point[2]), bound
-    return kept, best
+            best, most = point.copy(), bound
+    return best
+
+
+@brief_kernel
+def note(
+    points: Floats, parts: Singles, here: Floats, peers: Peers, me: int, fresh_s: float
+) -> tuple[Floats, Floats]:
+    """Remember the present, and return the points nearby with their counts, the present first.
+
+    A count is that of all the stations that overlap this one, so that taking a neighbour's users
+    is no gain. There is none, and no point, where a neighbour's news is older than `fresh_s`.
+    """
+    slot = 0
+    for i in range(len(points)):
+        if _distance(here, points[i], 0.0) < 1e-6:
+            slot = i
+            break
+        slot = i if points[i, 3] < points[slot, 3] else slot
+    counts = np.zeros(len(points))
+    for station, peer in enumerate(peers):
+        if peer.known and _overlap(peers[me], peer):
+            if peer.sent_s <= fresh_s:
+                return points[:0], counts[:0]
+            for i in range(len(points)):
+                counts[i] += peer.part if i == slot else parts[station, i]
+    for station, peer in enumerate(peers):
+        parts[station, slot] = peer.part
+    for axis in range(4):
+        points[slot, axis] = here[axis]
+
+    near, totals, size = np.empty_like(points), np.empty_like(counts), 0
+    for turn in range(len(points)):
+        i = (slot + turn) % len(points)
+        if _distance(here, points[i], 0.0) < 2 * LENGTH:
+            for axis in range(4):
+                near[size, axis] = points[i, axis]
+            totals[size], size = counts[i], size + 1
+    return near[:size], totals[:size]

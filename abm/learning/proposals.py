@@ -54,9 +54,7 @@ def _note(
     for station in range(len(heard)):
         row, last = heard[station], passing[station]
         if row.site >= 0:
-            last += (
-                row.site // layer * layer - last // layer * layer
-            )  # in the layer that it is bound for
+            last = row.site // layer * layer + last % layer  # in the layer that it is bound for
             site = passing[station] = site_toward(sites_m, neighbours, last, row.x_m, row.y_m)
             if site != last or site == row.site or not counts[site] > row.served:
                 counts[site] = row.served
