@@ -120,7 +120,9 @@ class _Parts:
 
     def _class(self, item: type) -> Iterator[str]:
         for name, member in list(vars(item).items()):  # reading one may add another
-            if not name.startswith("__") or inspect.isfunction(member):
+            # From Python 3.14 the annotations are a function, which holds pydantic's ids.
+            is_method = inspect.isfunction(member) and not name.startswith("__annotate")
+            if is_method or not name.startswith("__"):
                 yield from self.of((name, member))
         yield from self.of(item.__bases__)
 
