@@ -6,7 +6,7 @@ from pydantic import Field
 import abm
 
 
-class Subscriber(abm.User):
+class Customer(abm.User):
     """Leaves for good after too long without service."""
 
     unserved_steps = 0
@@ -18,21 +18,21 @@ class Subscriber(abm.User):
 
 
 class Churn(abm.CoverageModel, kind="churn"):
-    """Counts its subscribers at every step, and notes the best hour so far by a SimPy process."""
+    """Counts its customers at every step, and notes the best hour so far by a SimPy process."""
 
-    user_class = Subscriber
+    user_class = Customer
 
     class Settings(abm.Settings):
         patience_steps: int = Field(600, ge=0)
 
     def setup(self):
-        self.subscribers, self.best_hourly = len(self.users), 0
-        self.datacollector = mesa.DataCollector({n: n for n in ("subscribers", "best_hourly")})
+        self.customers, self.best_hourly = len(self.users), 0
+        self.datacollector = mesa.DataCollector({n: n for n in ("customers", "best_hourly")})
         self.clock.process(self.survey())
 
     def step(self):
         super().step()
-        self.subscribers = len(self.agents_by_type[Subscriber])
+        self.customers = len(self.agents_by_type[Customer])
 
     def survey(self):
         while True:
@@ -44,4 +44,4 @@ if __name__ == "__main__":
     for learner in ("stay", "q_learning"):
         own = {"model.kind": "churn", "learner.kind": learner, "time.steps": 1500}
         last = abm.simulate(abm.load("haps_mobile", own)).table("model_vars").iloc[-1]
-        print(f"{learner}: {last.subscribers} subscribers left, at most {last.best_hourly} served")
+        print(f"{learner}: {last.customers} customers left, at most {last.best_hourly} served")
