@@ -42,6 +42,8 @@ def _score(args: argparse.Namespace) -> None:
             " counted at its nearest one; in free flight, the best is anywhere\n"
         )
         print(scores_table(files.runs), f"Results  {folder}", sep="\n\n")
+        if not args.no_report:
+            print(f"Report   {folder / 'report.html'}")
     if failed:
         cli.fail(failed, 1)
 
