@@ -75,9 +75,15 @@ def test_cooperative_does_not_take_a_jammed_crowd_for_empty_ground():
     """Eight stations on a ring over two tight crowds: two over one crowd both count nobody."""
     changes = {"time.steps": 1500}
     ours, chance = (
-        covered(kind, changes, 4, generated_world(9)) for kind in ("cooperative", "random")
+        covered(kind, changes, 16, generated_world(9)) for kind in ("cooperative", "random")
     )
     assert ours.mean() > chance.mean()
+
+
+def test_cooperative_stops_searching_where_users_are_spread_evenly():
+    scenario = abm.load(CITY, {"users.placement": {"kind": "uniform"}})
+    best = [abm.best_placement(abm.load(scenario, {"seed": seed})).covered for seed in (1, 2, 3)]
+    assert (covered("cooperative", {}, 3, scenario) / best).mean() > 0.92
 
 
 def test_the_generated_worlds_are_valid_repeatable_and_varied():

@@ -18,7 +18,13 @@ LEAST_Q, FIRST_Q, MOST_Q = 1e-4, 0.003, 0.05
 MOVED, UNCHANGED_HOPS, NEAR, FAR_COUNTS = 0.25, 8, 3.0, 6
 
 Gauge: TypeAlias = Any
-GAUGE: Final = np.dtype([("hop_s", float), ("q", float), ("rate", float), ("turn", np.int64)])
+GAUGE: Final = np.dtype(
+    [
+        *((name, float) for name in ("hop_s", "q", "rate")),
+        *((name, float) for name in ("squared", "expected")),  # Σe² and ΣS, of counts after a move
+        ("turn", np.int64),
+    ]
+)
 
 
 @brief_kernel
@@ -91,13 +97,15 @@ def take_in(
                     near += 1
                     is_sure &= own.sent_s - other.heard_s < other.period_s
         row = h[: weigh(h, grid, prints[0], prints[1:near], False)]
-        normalised = correct(mean, floor, covariance, row, peer.part, is_full)
+        squared, expected = correct(mean, floor, covariance, row, peer.part, is_full)
+        if moved > MOVED:
+            gauge.squared, gauge.expected = gauge.squared + squared, gauge.expected + expected
 
         # A change in the ground that it serves is a neighbour's move, and a silent one may be gone.
         cells = row["share"].sum() if is_sure else math.nan
         moved += MOVED * abs(cells - peer.used_cells)
         if gauge.rate and moved < MOVED:
-            _match(gauge, normalised * changed, moved, hops, stations)
+            _match(gauge, changed * squared / expected, moved, hops, stations)
         peer.used_x_m, peer.used_y_m, peer.used_altitude_m = peer.x_m, peer.y_m, peer.altitude_m
         peer.used_part, peer.used_s, peer.used_cells = peer.part, peer.sent_s, cells
         taken += 1

@@ -10,13 +10,14 @@ from abm.learning.base import Briefing, Policy
 from abm.learning.cooperative import counts, flow, kalman
 from abm.learning.cooperative.cycle import Cycle
 from abm.learning.cooperative.footprints import ENTRY, FOOTPRINT, Footprints, Grid, Row
-from abm.learning.cooperative.layout import ALL_COVARIANCES, lay_out
+from abm.learning.cooperative.layout import ALL_COVARIANCES, CELL, lay_out
 from abm.learning.cooperative.peers import PEER, Peers
 from abm.learning.saved import numbers
 from abm.learning.travel import hop_s, site_reaches_m
 from abm.scenario import InputError
 
 FIRST_VARIANCE: Final = 4.0  # over P₀: ground that was never seen is worth a look
+USUAL_MATCH: Final = 1 / 3  # Σe² / ΣS where users stand in crowds
 LEAD_HOPS: Final = 1.5  # how far ahead the planner looks
 # A cycle has a map for each of these phases, and each fades this much more slowly.
 PHASES, PHASE_FADING = 12, 0.3
@@ -32,7 +33,9 @@ class DemandMap:
         self.mean, tiles = layout.even.copy(), len(layout.even) // len(layout.prior)
         self.covariance = np.tile(layout.prior * FIRST_VARIANCE, (tiles, 1))
         q, rate = (self._hop_s / fade_s, 0) if fade_s else (counts.FIRST_Q, counts.GAUGE_RATE)
-        self.gauge = np.array([(self._hop_s, q, rate, station)], counts.GAUGE)[0]
+        self.gauge = np.array([(self._hop_s, q, rate, 0, 0, station)], counts.GAUGE)[0]
+        # As if five counts had already shown crowds.
+        self._prior_expected = 5 * (layout.floor.max() * math.pi / CELL**2) ** 2
         self.cycle = Cycle(self._hop_s / 2)
         self._has_room = layout.cells.size * len(briefing.fleet) <= ALL_COVARIANCES
         self._phases: dict[int, tuple[Floats, Singles]] = {}
@@ -103,6 +106,11 @@ class DemandMap:
         else:
             mean, covariance = self.mean + self._lead, self.covariance
         return self.layout.grid, mean, self.layout.floor, covariance, *self._scratch
+
+    def unevenness(self) -> float:
+        """Return u, from 0 to 1: how far counts have surprised it as much as crowds would."""
+        squared, expected = self.gauge["squared"] / USUAL_MATCH, self.gauge["expected"]
+        return min(1.0, (squared + self._prior_expected) / (expected + self._prior_expected))
 
     def lone_counts(self) -> Floats:
         """Return what a lone station would serve from each site."""

@@ -42,11 +42,11 @@ def variance(h: Row, mean: Floats, floor: Floats, covariance: Singles) -> float:
 @brief_kernel
 def correct(
     mean: Floats, floor: Floats, covariance: Singles, h: Row, count: float, at_least: bool
-) -> float:
-    """Equation 2: take in one count, or a lower bound. Return e²/S."""
+) -> tuple[float, float]:
+    """Equation 2: take in one count, or a lower bound. Return e² and S."""
     size, innovation = covariance.shape[1], count - forecast(h, mean)
     if at_least and innovation <= 0:
-        return 0.0
+        return 0.0, 1.0
     # The second term keeps S within the precision of single floats.
     noise, firsts, tiles = 1 + (count / 100) ** 2, np.empty(len(h), np.int64), 0
     gains = np.empty((min(len(h), len(mean) // size), size), np.float32)  # P D hᵀ, by tile
@@ -72,7 +72,7 @@ def correct(
             weight, row = np.float32(gain[i] / total), covariance[cell]
             for j in range(0 if at_least else size):
                 row[j] -= weight * gain[j]
-    return innovation * innovation / total
+    return innovation * innovation, total
 
 
 @brief_kernel

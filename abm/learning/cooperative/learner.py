@@ -119,9 +119,9 @@ class Cooperative(Learner, kind="cooperative"):
         is_idle, self._was_idle = self._was_idle and not seen.served, not seen.served
         self.map.trust = 1.0 if is_idle else math.exp(-UNHEARD_REACH * unheard / footprints)
 
-        # What is found late in a run is of little use.
+        # What is found late in a run is of little use, and on even ground there is little to find.
         left_s = max(0.0, self._run_left_s - seen.time_s)
-        of_use = left_s / (left_s + HORIZON_HOPS * self._hop_s)
+        of_use = self.map.unevenness() * left_s / (left_s + HORIZON_HOPS * self._hop_s)
         terms["bonus"] = BONUS * self._curiosity * of_use * self.map.trust ** (1 / 3)
         horizon_s = self.settings.horizon_s or HORIZON_HOPS * self._hop_s
         terms["horizon_s"] = min(horizon_s, self._episode_s - seen.time_s + told.decide_every_s)
