@@ -85,7 +85,7 @@ def test_cooperative_takes_over_from_a_failed_station():
 
 def test_the_demand_map_approaches_the_true_counts():
     model = abm.CoverageModel(
-        town("cooperative", 10, learner={"kind": "cooperative", "fade_s": 50})
+        town("cooperative", 10, learner={"kind": "cooperative", "curiosity": 5})
     )
     finish(model)
     truth = under(model).sum(axis=1)
