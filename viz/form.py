@@ -96,7 +96,7 @@ def _unused(given: Settings) -> set[str]:
         unused |= {*LEFT_OUT, *([] if given.stations.count else ["stations"])}
     if isinstance(given, PointSettings) and not given.path:
         unused |= set(PointSettings.model_fields)
-    if isinstance(given, Stations) and not KINDS["airframe"][given.airframe.kind].moves:
+    if isinstance(given, Stations) and not given.moves:
         unused |= OF_MOVERS
     return unused
 

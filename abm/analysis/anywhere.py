@@ -1,6 +1,5 @@
 """What the sites cost: how much more is possible anywhere, at a run's last sample."""
 
-from dataclasses import replace
 from typing import Final
 
 from abm.analysis.optimum.problem import Optimum, Problem
@@ -22,8 +21,7 @@ class AnywhereProbe(OptimumProbe):
         super().conclude(problem, best)
         if problem.anywhere or not problem.count or len(best.stations) != problem.count:
             return
-        subfleets = tuple(replace(subfleet, sites=None) for subfleet in problem.subfleets)
-        free = replace(problem, subfleets=subfleets).present()
+        free = problem.without_sites().present()
         # Where a sample has stood on, the users have moved a little since.
         if not (on_sites := problem.answer(best.placement, 0, 0)).objective:
             return

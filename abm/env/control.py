@@ -15,7 +15,7 @@ from abm.learning import Learner, Observation
 from abm.learning.base import Choice
 from abm.loading import load
 from abm.model import CoverageModel, make_model
-from abm.scenario import KINDS, InputError, Scenario
+from abm.scenario import InputError, Scenario
 from abm.scenario.fleets import table_of
 from abm.scenario.overrides import Overrides, as_pairs
 from abm.scenario.reading import Source, blaming, read
@@ -69,7 +69,7 @@ def _without_learners(scenario: Source, overrides: Overrides, free: bool) -> Sce
         given = read(scenario, pairs)
     pairs += [(f"fleets.{name}.learner", None) for name in given.fleets]
     for name, alone in given.by_fleet.items():
-        if free and KINDS["airframe"][alone.stations.airframe.kind].moves:
+        if free and alone.stations.moves:
             pairs.append((f"{table_of(name)}.free", True))
     return load(scenario, [*pairs, ("learner", {"kind": "stay"}), ("policy", None)])
 

@@ -1,7 +1,7 @@
 """Fit the yardsticks on some instants, and measure them on others."""
 
 from collections.abc import Generator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Final
 
 import numpy as np
@@ -49,9 +49,7 @@ def search(
         work = work_for(problem, INSTANT_WORK)
         anywhere = best = solve(problem, work, now[placed])
         if any(subfleet.sites for subfleet in problem.subfleets) and len(instant.users_m):
-            free = replace(
-                problem, subfleets=tuple(replace(p, sites=None) for p in problem.subfleets)
-            )
+            free = problem.without_sites()
             anywhere = Solver(free, work).solve(work, best.placement, bounding=False)
         now[placed] = best.placement
         optima.append(now)

@@ -116,6 +116,10 @@ class Problem:
         fixed = state.hovering(given[:, :2], given[:, 2], stations["fleet"][stays])
         return cls(world.users_m, world.weights, tuple(subfleets), fixed, world.service, world.area)
 
+    def without_sites(self) -> Self:
+        """Return the problem in which every station may go anywhere."""
+        return replace(self, subfleets=tuple(replace(each, sites=None) for each in self.subfleets))
+
     def with_counts(self, counts: list[int]) -> Self:
         """Return the problem with so many stations in each subfleet."""
         subfleets = (replace(each, count=n) for each, n in zip(self.subfleets, counts, strict=True))

@@ -5,7 +5,7 @@ from typing import Any, Final
 
 from abm.kernels import Floats
 from abm.loading import load
-from abm.scenario import KINDS, InputError, Scenario
+from abm.scenario import InputError, Scenario
 from abm.scenario.events import Failure
 from abm.scenario.fleets import MAIN_FLEET, table_of
 from abm.scenario.reading import Source, blaming, read
@@ -106,6 +106,6 @@ class PlanScenarios:
 
 def _first_that_moves(given: Scenario) -> str:
     for name, alone in given.by_fleet.items():
-        if KINDS["airframe"][alone.stations.airframe.kind].moves:
+        if alone.stations.moves:
             return name
     raise InputError("has no fleet that moves, so there is none to plan; add one", "stations")

@@ -45,10 +45,16 @@ def lay(shape: Footprint, grid: Grid, x_m: float, y_m: float, a_m: float, b_m: f
 
 
 @brief_kernel
-def touch(one: Footprint, other: Footprint) -> bool:
+def squared_apart(one: Footprint, other: Footprint) -> float:
+    """Return the square of their distance, which is 1 where their edges meet."""
     u = (one.x_m - other.x_m) / (one.a_m + other.a_m)
     v = (one.y_m - other.y_m) / (one.b_m + other.b_m)
-    return u * u + v * v < 1.2  # a little over 1, for the soft edges
+    return u * u + v * v
+
+
+@brief_kernel
+def touch(one: Footprint, other: Footprint) -> bool:
+    return squared_apart(one, other) < 1.2  # a little over 1, for the soft edges
 
 
 @brief_kernel

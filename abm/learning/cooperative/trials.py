@@ -9,11 +9,13 @@ from typing import Final
 import numpy as np
 
 from abm.kernels import Floats, Singles, brief_kernel, random_share
-from abm.learning.cooperative.peers import Peer, Peers
+from abm.learning.cooperative.footprints import squared_apart
+from abm.learning.cooperative.peers import Peers
 
 POINTS: Final = 32  # that it remembers, and new ones that it weighs
 # In footprint units: the longest step along an axis, and the length ℓ over which counts correlate.
 STEP, LENGTH = 0.1, 0.3
+OVERLAPPING: Final = 0.9  # under 1, as a mere sliver would bring in more noise than it takes out
 
 
 @brief_kernel
@@ -23,13 +25,6 @@ def _distance(one: Floats, other: Floats, q: float) -> float:
     for axis in range(3):
         squared += (one[axis] - other[axis]) ** 2
     return math.sqrt(squared)
-
-
-@brief_kernel
-def _overlap(one: Peer, other: Peer) -> bool:
-    u = (one.x_m - other.x_m) / (one.a_m + other.a_m)
-    v = (one.y_m - other.y_m) / (one.b_m + other.b_m)
-    return u * u + v * v < 0.9  # a mere sliver would bring in more noise than it takes out
 
 
 @brief_kernel
@@ -95,7 +90,7 @@ def note(
         slot = i if points[i, 3] < points[slot, 3] else slot
     counts = np.zeros(len(points))
     for station, peer in enumerate(peers):
-        if peer.known and _overlap(peers[me], peer):
+        if peer.known and squared_apart(peers[me], peer) < OVERLAPPING:
             if peer.sent_s <= fresh_s:
                 return points[:0], counts[:0]
             for i in range(len(points)):
